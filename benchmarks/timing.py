@@ -1,0 +1,34 @@
+"""What the benchmarks share: side-by-side timing on one thread, and Markdown tables."""
+
+import statistics
+import time
+
+from threadpoolctl import threadpool_limits
+
+
+def race(*calls, seconds=2.0):
+    """The median seconds of each call. They take turns, each for about `seconds` in all."""
+    times = [[] for _ in calls]
+    with threadpool_limits(1):
+        while any(sum(taken) < seconds for taken in times):
+            for call, taken in zip(calls, times, strict=True):
+                turn_ends = min(seconds, sum(taken) + seconds / 4)
+                while sum(taken) < turn_ends:
+                    start = time.perf_counter()
+                    call()
+                    taken.append(time.perf_counter() - start)
+    return [statistics.median(taken) for taken in times]
+
+
+def duration(seconds):
+    return f"{seconds * 1e3:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+
+
+def header(*names):
+    print()
+    row(*names)
+    row(*["---"] * len(names))
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
