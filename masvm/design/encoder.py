@@ -1,0 +1,264 @@
+"""New data, as the design columns that a fitted model needs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from masvm.arrays import Floats, Ints
+from masvm.design.columns import (
+    LARGEST,
+    Mask,
+    Vector,
+    all_ordinary,
+    read_numbers,
+    require_finite,
+)
+from masvm.design.expressions import Expression
+from masvm.design.labels import Labels
+from masvm.design.names import find_terms, listing
+from masvm.design.tables import Table, as_table, one_row, row_values
+from masvm.design.terms import Term, flat
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Every row of some new data.
+
+    Attributes
+    ----------
+    X : ndarray, shape (rows, columns asked for)
+        NaN across each row that is `missing`. It may be the caller's own array: never write to it.
+    index : pandas.Index
+    missing : ndarray of bool
+        Rows that lack a needed cell, or their label if `y` was read.
+    y : ndarray or None
+        +1 or -1, and NaN where the label is missing.
+    """
+
+    X: Floats
+    index: pd.Index
+    missing: Mask
+    y: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """The recipe for a design. It holds no training rows.
+
+    Attributes
+    ----------
+    recipes : sequence
+        For each term, the name of a numeric column, or a `Term`.
+    starts : ndarray
+        Term ``t`` owns the design columns ``starts[t]:starts[t + 1]``.
+    labels : Labels
+    response : Expression or None
+        Where new data holds its labels, if the training labels had a name.
+    positional : sequence of str or None
+        The names that an array's columns stand for; None if the model needs named columns.
+    named : bool
+        False if the model was fitted on an array.
+    """
+
+    recipes: Sequence[str | Term]
+    starts: Ints
+    labels: Labels
+    response: Expression | None
+    positional: Sequence[str] | None
+    named: bool
+
+    @cached_property
+    def terms(self) -> list[str]:
+        """The terms' names."""
+        return [term if isinstance(term, str) else term.name for term in self.recipes]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The design columns' names."""
+        names: list[str] = []
+        for term in self.recipes:
+            if isinstance(term, str):
+                names.append(term)
+            else:
+                names += term.column_names()
+        return names
+
+    def find_terms(self, names: Any, argument: str) -> tuple[int, ...]:
+        """Return the positions of the terms that the user's `argument` names, in its order."""
+        return find_terms(names, self.terms, argument)
+
+    def encode(self, new: Any, columns: Ints | None = None) -> Encoded:
+        """Build the given design columns (by default all), reading only the data they need."""
+        table = self._table(new)
+        X, missing = self._matrix(table, columns)
+        return Encoded(X, row_labels(table.index, table.rows), missing)
+
+    def encode_labelled(self, new: Any, y: Any = None, columns: Ints | None = None) -> Encoded:
+        """Encode, and also read the labels: from `y`, or else from `new` as in training."""
+        table = self._table(new)
+        if y is None:
+            signs, index = self._signs(table), table.index
+        else:
+            values, index = row_values(table, y, "y")
+            signs = self.labels.to_signs(values)
+        X, missing = self._matrix(table, columns)
+        return Encoded(X, row_labels(index, table.rows), missing | np.isnan(signs), signs)
+
+    def to_state(self) -> dict[str, Any]:
+        """Return what `from_state` needs, as JSON values.
+
+        Raises ValueError if the formula uses a function outside the fixed list.
+        """
+        from masvm.design.state import encoder_state
+
+        return encoder_state(self)
+
+    @classmethod
+    def from_state(cls, state: Any) -> Self:
+        """Rebuild a saved encoder. Raises ValueError if it is damaged or calls unlisted code."""
+        from masvm.design.state import encoder_fields
+
+        return cls(*encoder_fields(state))
+
+    def _table(self, new: Any) -> Table:
+        """View new data under the names that the model knows."""
+        expected = self.positional
+        if isinstance(new, pd.Series):
+            names = list(map(str, np.asarray(new.index, dtype=object)))
+            if new.index.dtype.kind not in "iu" and not self._reads.isdisjoint(names):
+                label = pd.Index([0 if new.name is None else new.name])
+                return one_row(names, new.to_numpy(), label)
+            if expected is not None and len(expected) > 1:
+                if new.index.dtype.kind in "iu" and self.named and self._reads <= set(names):
+                    return one_row(names, new.to_numpy(), pd.Index([new.name]))
+                if str(new.name) not in self._reads:
+                    new = new.to_numpy()
+        table = as_table(new, "The new data")
+        if table.named and self.named:
+            return table
+        if table.named and not self._reads.isdisjoint(table.names):
+            if "x0" in table.position:
+                raise ValueError(
+                    "The model was fitted on an array, whose columns it calls x1, x2, ..., but "
+                    "the new data counts from x0. Pass an array to match columns by position."
+                )
+            return table
+        if expected is None:
+            raise ValueError(
+                "The model's formula transforms its columns, so new data must be a frame or a "
+                f"dict with the columns {listing(sorted(self._reads))}, not an array."
+            )
+        if table.rows == len(expected) > len(table.names) == 1 and np.ndim(new) == 1:
+            return one_row(expected, table.column(table.names[0]))
+        if len(table.names) != len(expected):
+            raise ValueError(
+                f"The new data has {len(table.names)} columns, but the model was fitted on "
+                f"{len(expected)}: {listing(expected)}."
+            )
+        return table.renamed(expected, self._position)
+
+    @cached_property
+    def _position(self) -> dict[str, int]:
+        return {name: j for j, name in enumerate(self.positional or ())}
+
+    @cached_property
+    def _reads(self) -> frozenset[str]:
+        """The data columns that any term reads."""
+        return frozenset(data_columns(self.recipes))
+
+    def _signs(self, table: Table) -> Floats:
+        if self.response is None:
+            raise ValueError("The labels had no name when the model was fitted: pass X and y.")
+        what = f"The response {self.response.name!r}"
+        data, present = _complete(table, [self.response])
+        signs = np.full(table.rows, np.nan)
+        if rows := int(present.sum()):
+            values = self.response.evaluate({name: v[present] for name, v in data.items()})
+            signs[present] = self.labels.to_signs(flat(values, what, rows), what)
+        return signs
+
+    def _matrix(self, table: Table, columns: Ints | None) -> tuple[Floats, Mask]:
+        columns = np.arange(self.starts[-1]) if columns is None else np.asarray(columns, np.intp)
+        owners = np.searchsorted(self.starts, columns, side="right") - 1
+        recipes = [self.recipes[t] for t in owners.tolist()]
+        plain = [name for name in recipes if isinstance(name, str)]
+        composite = {t: self.recipes[t] for t in owners[~self._is_plain[owners]].tolist()}
+        if composite:
+            table.locate(data_columns([*plain, *composite.values()]))
+        X = _numbers(table, plain)
+        missing = missing_rows(X, plain)
+        if not composite and not missing.any():
+            return X, missing
+        table.reserve(len(columns))
+        numbers, X = X, np.empty((table.rows, len(columns)))
+        X[:, self._is_plain[owners]] = numbers
+        terms = {t: term for t, term in composite.items() if isinstance(term, Term)}
+        variables = {v.expression.name: v for term in terms.values() for v in term.variables}
+        data, present = _complete(table, [v.expression for v in variables.values()])
+        present &= ~missing
+        if rows := int(present.sum()):
+            data = {name: values[present] for name, values in data.items()}
+            values = {name: variable.values(data, rows) for name, variable in variables.items()}
+            for t, term in terms.items():
+                places = np.flatnonzero(owners == t)
+                block = term.matrix(values)[:, columns[places] - self.starts[t]]
+                X[np.ix_(present, places)] = block
+        X[~present] = np.nan
+        return X, ~present
+
+    @cached_property
+    def _is_plain(self) -> Mask:
+        return np.array([isinstance(term, str) for term in self.recipes], dtype=bool)
+
+
+def data_columns(recipes: Iterable[str | Term]) -> list[str]:
+    """List the data columns that some terms read, in order of first use."""
+    names: list[str] = []
+    for term in recipes:
+        if isinstance(term, str):
+            names.append(term)
+        else:
+            names += [name for v in term.variables for name in v.expression.columns]
+    return list(dict.fromkeys(names))
+
+
+def row_labels(index: pd.Index | None, rows: int) -> pd.Index:
+    """Return the rows' own labels, or else their positions."""
+    return pd.RangeIndex(rows) if index is None else index
+
+
+def missing_rows(X: Floats, names: Sequence[str]) -> Mask:
+    """Find the rows with a NaN. An infinite cell is an error."""
+    if all_ordinary(X):
+        return np.zeros(len(X), dtype=bool)
+    for j in np.flatnonzero(((X > LARGEST) | (X < -LARGEST)).any(axis=0)).tolist():
+        require_finite(X[:, j], f"Column {names[j]!r}")
+    return np.asarray(np.isnan(X).any(axis=1))
+
+
+def _numbers(table: Table, names: list[str]) -> Floats:
+    """Read columns that were numeric in training, whatever their type is now."""
+    numeric, block = table.numbers(names)
+    if len(numeric) == len(names):
+        return block
+    done = set(numeric)
+    X = np.empty((table.rows, len(names)))
+    X[:, [name in done for name in names]] = block
+    for j, name in enumerate(names):
+        if name not in done:
+            X[:, j] = read_numbers(table.column(name), f"Column {name!r}")
+    return X
+
+
+def _complete(table: Table, expressions: list[Expression]) -> tuple[dict[str, Vector], Mask]:
+    """Return the columns that some expressions read, and the rows on which all can be computed."""
+    data = {name: table.column(name) for e in expressions for name in e.columns}
+    present = np.ones(table.rows, dtype=bool)
+    for expression in expressions:
+        for gaps in expression.gaps(data).values():
+            present &= ~gaps
+    return data, present
