@@ -1,0 +1,328 @@
+"""A dense, bounded dual simplex. Every linear programme in the package runs on it.
+
+With residuals r_i = b_i - a_i'beta, the problem and its dual are
+
+    minimise   sum_i max(lower_i r_i, upper_i r_i)
+    maximise   sum_i alpha_i b_i   subject to   sum_i alpha_i a_i = 0,  lower <= alpha <= upper.
+
+A hinge term has b = 1 and bounds [0, weight]; an L1 penalty has a = e_j, b = 0 and bounds
+[-lambda, lambda]. A basis is d rows with r = 0, which fix beta. Any other row's alpha sits at the
+bound that its residual points to, so every basis is a valid start, whatever the bounds. A pivot
+releases a basic row whose alpha is out of bounds and follows that edge to its lowest point.
+
+Ties between residuals are broken by a tiny perturbation of `gap`. It only steers the pivots: beta
+and the certificate use the true b.
+"""
+
+from libc.float cimport DBL_MAX
+from libc.math cimport INFINITY, fabs, sqrt
+from libc.string cimport memset
+
+from masvm._vector cimport (
+    LANES, read_row, row_of, scramble, vec_add, vec_combine, vec_dot, vec_exchange, vec_product,
+    vec_ratios, vec_violation, whole_panels,
+)
+
+cdef double PERTURBATION = 1e-11
+# These three are relative to the length of the edge.
+cdef double DUAL_TOLERANCE = 1e-11
+cdef double ZERO_RATE = 1e-13
+cdef double RISKY_PIVOT = 1e-5
+cdef int PIVOTS_PER_INVERSE = 400
+cdef int SINGLE_STEPS = 10
+
+
+cdef class Simplex(Kernel):
+    cdef int allocate(self, int width, Py_ssize_t rows) except -1 nogil:
+        """Make room for `width` columns and `rows` rows, except in A, which grows on demand."""
+        cdef size_t across = width * sizeof(double), down = rows * sizeof(double)
+        self.width = width
+        self.reserve(&self.b, down)
+        self.reserve(&self.lower, down)
+        self.reserve(&self.upper, down)
+        self.reserve(&self.side, down)
+        self.reserve(&self.gap, down)
+        self.reserve(&self.rate, down)
+        self.reserve(&self.ratio, down)
+        self.reserve(&self.passed, (rows + 1) * sizeof(int))
+        self.reserve(&self.basis, width * sizeof(int))
+        self.reserve(&self.inverse, width * across)
+        self.reserve(&self.alpha, across)
+        self.reserve(&self.norm, across)
+        self.reserve(&self.beta, across)
+        self.reserve(&self.h, across)
+        self.reserve(&self.edge, across)
+        self.reserve(&self.entering, across)
+        return self.reserve(&self.theta, across)
+
+    cdef double dual_tolerance(self, int k) noexcept nogil:
+        """How far from a bound basic alpha k may be and still count as on it."""
+        return DUAL_TOLERANCE * sqrt(self.mass * self.norm[k])
+
+    cdef void accumulate(self, Py_ssize_t i, double change) noexcept nogil:
+        """Account in h for a change in row i's alpha."""
+        cdef double* row = row_of(self.A, self.width, i)
+        cdef double* h = self.h
+        cdef Py_ssize_t j
+        if change != 0:
+            self.mass += change * change
+            for j in range(self.d):
+                h[j] += change * row[j * LANES]
+
+    cdef void flip(self, Py_ssize_t i) noexcept nogil:
+        self.side[i] = -self.side[i]
+        Simplex.accumulate(self, i, self.side[i] * (self.upper[i] - self.lower[i]))
+
+    cdef void rebound(self, Py_ssize_t i, double lower, double upper) noexcept nogil:
+        """Change the bounds of a row that is in A."""
+        cdef double before = at_bound(self, i)
+        self.lower[i], self.upper[i] = lower, upper
+        self.accumulate(i, at_bound(self, i) - before)
+
+    cdef void update_alpha(self) noexcept nogil:
+        memset(self.theta, 0, self.width * sizeof(double))
+        vec_exchange(self.inverse, self.width, self.d, self.theta, self.theta, self.h, self.alpha,
+                     self.norm)
+
+    cdef void take_sides(self, Py_ssize_t start, Py_ssize_t stop, double tolerance) noexcept nogil:
+        """Put rows on the side that their residuals say, and perturb them. Ties stay put."""
+        cdef Py_ssize_t i
+        cdef double noise
+        self.violation(self.beta, start, stop)
+        for i in range(start, stop):
+            if self.side[i] * self.rate[i] < -tolerance:
+                self.flip(i)
+            noise = <long long>(scramble(i + self.pivots + 1) >> 11) * (PERTURBATION / 2.0 ** 53)
+            self.gap[i] = self.side[i] * (fabs(self.rate[i]) + noise)
+
+    cdef double violation(self, const double* beta, Py_ssize_t start,
+                          Py_ssize_t stop) noexcept nogil:
+        """The worst true residual on the wrong side of zero. Leaves the residuals in `rate`."""
+        return vec_violation(self.A + start * self.width, self.width, self.d, stop - start, beta,
+                             self.b + start, self.side + start, self.rate + start)
+
+    cdef bint certified(self, double tolerance) noexcept nogil:
+        """Whether beta and alpha are complementary on the rows in play, with no duality gap."""
+        cdef double gap = vec_dot(self.d, self.h, self.beta), size = sqrt(self.mass)
+        cdef int k
+        if self.violation(self.beta, self.first, self.m) > tolerance:
+            return False
+        for k in range(self.d):
+            if self.basis[k] >= self.first and fabs(self.rate[self.basis[k]]) > tolerance:
+                return False
+            gap += self.alpha[k] * self.b[self.basis[k]]
+            size += fabs(self.alpha[k])
+        return fabs(gap) <= 10 * tolerance * size
+
+    cdef int invert(self) except -1 nogil:
+        """Compute the inverse, beta and alpha afresh: Gauss-Jordan with partial pivoting."""
+        cdef int d = self.d, j, k, best
+        cdef int* waiting = self.passed
+        memset(self.inverse, 0, whole_panels(d) * self.width * sizeof(double))
+        for k in range(d):
+            row_of(self.inverse, self.width, k)[k * LANES] = 1
+            waiting[k], self.basis[k] = self.basis[k], -1
+        for j in range(d):
+            express(self, waiting[j])
+            best = -1
+            for k in range(d):
+                if self.basis[k] < 0 and (best < 0 or fabs(self.theta[k]) > fabs(self.theta[best])):
+                    best = k
+            if not fabs(self.theta[best]) > 0:
+                self.fail("the basis became singular")
+            read_row(self.inverse, self.width, d, best, self.edge)
+            exchange(self, best, waiting[j])
+            self.spend(3.0 * d * d)
+        memset(self.beta, 0, d * sizeof(double))
+        for j in range(3):
+            refine(self)
+        self.age = 0
+        return 0
+
+    cdef int iterate(self) except -1 nogil:
+        """Pivot until the rows in play are optimal. Returns an Outcome."""
+        cdef Py_ssize_t _attempt
+        cdef int k
+        self.update_alpha()
+        for _attempt in range(1000 + 200 * self.d + self.m):
+            k = steepest_edge(self)
+            if k < 0:
+                return OPTIMAL
+            if not pivot(self, k):
+                return UNBOUNDED
+            if self.age > PIVOTS_PER_INVERSE:
+                self.invert()
+            self.spend((self.m + 4.0 * self.d) * (self.d + 20))
+        return STALLED
+
+
+cdef inline int steepest_edge(Simplex lp) noexcept nogil:
+    """The basic row whose release lowers the objective fastest, or -1 at an optimum."""
+    cdef double best = DUAL_TOLERANCE * DUAL_TOLERANCE * lp.mass, excess, score
+    cdef int k, chosen = -1
+    for k in range(lp.d):
+        excess = max(lp.alpha[k] - lp.upper[lp.basis[k]], lp.lower[lp.basis[k]] - lp.alpha[k])
+        score = excess * fabs(excess) / lp.norm[k]
+        chosen = k if score > best else chosen
+        best = max(score, best)
+    return chosen
+
+
+cdef bint pivot(Simplex lp, int k) noexcept nogil:
+    """Release basic row k. Returns False, with nothing changed, if no row ends the edge."""
+    cdef Py_ssize_t leaving = lp.basis[k], first = lp.first, entering, count, i
+    cdef double side = 1 if lp.alpha[k] > lp.upper[leaving] else -1, length = sqrt(lp.norm[k])
+    cdef double bound = lp.upper[leaving] if side > 0 else lp.lower[leaving], step
+    cdef double least[LANES]
+    cdef double* direction = lp.entering
+
+    read_row(lp.inverse, lp.width, lp.d, k, lp.edge)
+    for i in range(lp.d):
+        direction[i] = -side * lp.edge[i]
+    vec_ratios(lp.A + first * lp.width, lp.width, lp.d, lp.m - first, direction, lp.side + first,
+               lp.gap + first, ZERO_RATE * length, lp.rate + first, lp.ratio + first, least)
+    count = long_step(lp, fabs(lp.alpha[k] - bound) - Simplex.dual_tolerance(lp, k), least, &step)
+    if count < 0:
+        return False
+
+    entering = lp.passed[count]
+    for i in range(count):
+        Simplex.flip(lp, lp.passed[i])
+    vec_add(lp.m - first, -step, lp.rate + first, lp.gap + first)
+    Simplex.accumulate(lp, entering, -at_bound(lp, entering))
+    Simplex.accumulate(lp, leaving, bound)
+    lp.side[entering] = 0
+    lp.gap[leaving] = side * step
+    # A data row that was left out has no side: it must constrain nothing.
+    lp.side[leaving] = side if leaving < lp.head or lp.upper[leaving] > lp.lower[leaving] else 0
+
+    express(lp, entering)
+    step = lp.b[entering] - vec_dot(lp.d, lp.entering, lp.beta)
+    lp.age += PIVOTS_PER_INVERSE + 1 if fabs(lp.theta[k]) < RISKY_PIVOT * length else 1
+    lp.pivots += 1
+    exchange(lp, k, entering)
+    for i in range(lp.d):
+        lp.beta[i] += step * lp.edge[i]
+    return True
+
+
+cdef inline void express(Simplex lp, Py_ssize_t i) noexcept nogil:
+    """Put row i in `entering`, and its coordinates in the basis in `theta`."""
+    read_row(lp.A, lp.width, lp.d, i, lp.entering)
+    vec_product(lp.inverse, lp.width, lp.d, lp.d, lp.entering, lp.theta)
+
+
+cdef inline void exchange(Simplex lp, int k, Py_ssize_t i) noexcept nogil:
+    """Make the expressed row i basic row k. `edge` holds the inverse's row k, before and after."""
+    cdef double scale = 1 / lp.theta[k]
+    cdef int j
+    for j in range(lp.d):
+        lp.edge[j] *= scale
+    lp.theta[k] -= 1
+    vec_exchange(lp.inverse, lp.width, lp.d, lp.theta, lp.edge, lp.h, lp.alpha, lp.norm)
+    lp.basis[k] = <int>i
+
+
+cdef void refine(Simplex lp) noexcept nogil:
+    """Correct beta by what the basic rows' residuals still hold."""
+    cdef int k
+    memset(lp.theta, 0, lp.width * sizeof(double))
+    for k in range(lp.d):
+        read_row(lp.A, lp.width, lp.d, lp.basis[k], lp.entering)
+        lp.theta[k] = lp.b[lp.basis[k]] - vec_dot(lp.d, lp.entering, lp.beta)
+    vec_combine(lp.inverse, lp.width, lp.d, lp.d, lp.theta, lp.edge)
+    vec_add(lp.d, 1, lp.edge, lp.beta)
+
+
+cdef inline double resistance(Simplex lp, Py_ssize_t i) noexcept nogil:
+    """How much of the edge's slope is lost by passing row i."""
+    return (lp.upper[i] - lp.lower[i]) * fabs(lp.rate[i])
+
+
+cdef inline Py_ssize_t long_step(Simplex lp, double slope, double* least,
+                                 double* step) noexcept nogil:
+    """Pass rows in order of ratio until the slope is used up.
+
+    Returns how many were passed, or -1 if the edge never ends. They are listed in `passed`, followed
+    by the row that ends it.
+    """
+    cdef double* ratio = lp.ratio
+    cdef double left = slope, best, following
+    cdef Py_ssize_t count, i, row = 0, lane
+    for count in range(SINGLE_STEPS):
+        lane, best = 0, least[0]
+        for i in range(1, LANES):
+            lane = i if least[i] < best else lane
+            best = min(least[i], best)
+        if best == INFINITY:
+            return -1
+        i = lp.first + lane
+        while i < lp.m:
+            row = i if ratio[i] == best else row
+            i += LANES
+        lp.passed[count], step[0] = <int>row, best
+        left -= resistance(lp, row)
+        if left <= 0:
+            return count
+        ratio[row] = following = INFINITY
+        i = lp.first + lane
+        while i < lp.m:
+            following = min(ratio[i], following)
+            i += LANES
+        least[lane] = following
+    return bulk_step(lp, left, 1.5 * step[0] * slope / (slope - left), step)
+
+
+cdef Py_ssize_t bulk_step(Simplex lp, double slope, double limit, double* step) noexcept nogil:
+    """Finish a long step without sorting. `limit` is a guess at its length."""
+    cdef double* ratio = lp.ratio
+    cdef int* rows = lp.passed
+    cdef Py_ssize_t start = SINGLE_STEPS, stop, i, attempt
+    cdef double total
+    for attempt in range(3):
+        if attempt == 2 or not limit < DBL_MAX:
+            limit = DBL_MAX
+        stop, total = start, 0
+        for i in range(lp.first, lp.m):
+            rows[stop] = <int>i
+            stop += ratio[i] <= limit
+        for i in range(start, stop):
+            total += resistance(lp, rows[i])
+        if total >= slope:
+            start = weighted_select(lp, start, stop, slope)
+            step[0] = ratio[rows[start]]
+            return start
+        for i in range(start, stop):
+            ratio[rows[i]] = INFINITY
+        start, slope, limit = stop, slope - total, 4 * limit
+    return -1
+
+
+cdef Py_ssize_t weighted_select(Simplex lp, Py_ssize_t start, Py_ssize_t stop,
+                                double slope) noexcept nogil:
+    """Partition passed[start:stop] by ratio about the row at which the slope runs out."""
+    cdef int* rows = lp.passed
+    cdef Py_ssize_t split, i
+    cdef double middle, total
+    cdef int row
+    cdef bint below
+    while stop - start > 1:
+        i = start + (stop - start) // 2
+        rows[i], rows[stop - 1] = rows[stop - 1], rows[i]
+        middle, split, total = lp.ratio[rows[stop - 1]], start, 0
+        for i in range(start, stop - 1):
+            row = rows[i]
+            # Equal ratios go to alternate sides, so that many ties cost no more than none.
+            below = (lp.ratio[row] < middle) | ((lp.ratio[row] == middle) & <int>(i & 1))
+            rows[i], rows[split] = rows[split], row
+            split += below
+            total += below * resistance(lp, row)
+        rows[split], rows[stop - 1] = rows[stop - 1], rows[split]
+        if total >= slope and split > start:
+            stop = split
+            continue
+        slope -= total + resistance(lp, rows[split])
+        if slope <= 0 or split == stop - 1:
+            return split
+        start = split + 1
+    return start

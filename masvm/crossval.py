@@ -1,0 +1,112 @@
+"""Fit each candidate on all rows, and score each row by a fit that leaves it out."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from masvm._loo import Candidate
+from masvm.arrays import Floats, Ints
+from masvm.candidates import columns_of
+from masvm.memory import require_memory
+from masvm.problem import Problem
+from masvm.workers import Workers
+
+Terms = tuple[int, ...]
+
+_FULL_DATA = -1
+
+
+def fit_candidate(
+    problem: Problem, columns: Ints, workers: Workers, weight: Floats | None = None
+) -> Floats:
+    """Return the standardised intercept and slopes of the unpenalised fit, by the tie rule."""
+    n, d = len(problem.y), len(columns) + 1
+    require_memory(_solver_bytes(n, d), f"A fit on {d - 1:,} columns", "Use fewer, or a penalty.")
+    weight = problem.weight if weight is None else weight
+    columns = np.ascontiguousarray(columns, dtype=np.intp)
+    return Candidate(problem.Z, columns, problem.y, weight, workers.poll).coefficients
+
+
+def cross_validate(
+    problem: Problem,
+    terms: list[list[Terms]],
+    folds: Ints | None,
+    left_out: Ints | None,
+    workers: Workers,
+) -> tuple[Ints, Floats, Floats]:
+    """Fit the candidates and find their held-out margins.
+
+    Parameters
+    ----------
+    problem : Problem
+    terms : list of list of tuple
+        The K candidates; then, if they are cross-fitted, the K that score the rows of each fold.
+    folds : ndarray or None
+        Each row's fold.
+    left_out : ndarray or None
+        Rows with the same number are left out together. By default each row goes alone.
+    workers : Workers
+
+    Returns
+    -------
+    columns : ndarray
+        The columns that any candidate uses.
+    coefs : ndarray, shape (K, 1 + len(columns))
+    margins : ndarray, shape (n, K)
+    """
+    n, K = len(problem.y), len(terms[0])
+    if folds is None or len(terms) == 1:
+        folds = np.zeros(n, dtype=np.intp)
+    scoring = terms[1:] or terms
+    rows, bounds, set_folds = _sets_to_leave_out(folds, left_out)
+
+    # Folds that agree on a candidate's terms share its fit.
+    shared: dict[tuple[int, frozenset[int]], list[int]] = defaultdict(list)
+    for fold, candidates in [(_FULL_DATA, terms[0]), *enumerate(scoring)]:
+        for k, candidate in enumerate(candidates):
+            shared[k, frozenset(candidate)].append(fold)
+    tasks = [(k, columns_of(problem, tuple(key)), users) for (k, key), users in shared.items()]
+    tasks.sort(key=lambda task: -len(task[1]))
+
+    work = sum(
+        n * (len(own) + 4.0) ** 2 * (10 + 100 * len(users) / len(scoring))
+        for _, own, users in tasks
+    )
+    widest = len(tasks[0][1]) + 1
+    require_memory(
+        8.0 * n * K + min(workers.threads(work), len(tasks)) * _solver_bytes(n, widest),
+        f"Cross-validating {K:,} candidates of up to {widest - 1:,} columns on {n:,} rows",
+        "Use fewer or smaller candidates (n_models=), or fewer threads (n_jobs=).",
+    )
+    columns = columns_of(problem, tuple(set().union(*terms[0])))
+    coefs, margins = np.zeros((K, 1 + len(columns))), np.empty((n, K))
+
+    def run(task: tuple[int, Ints, list[int]]) -> None:
+        k, own, users = task
+        fit = Candidate(problem.Z, own, problem.y, problem.weight, workers.poll)
+        if users[0] == _FULL_DATA:
+            beta = fit.coefficients
+            coefs[k, 0], coefs[k, 1 + np.searchsorted(columns, own)] = beta[0], beta[1:]
+        wanted = np.zeros(len(scoring) + 1, dtype=bool)
+        wanted[users] = True
+        fit.hold_out(rows, bounds, wanted[set_folds].nonzero()[0], margins[:, k])
+
+    workers.map(run, tasks, "Fitting candidates", work)
+    return columns, coefs, margins
+
+
+def _sets_to_leave_out(folds: Ints, left_out: Ints | None) -> tuple[Ints, Ints, Ints]:
+    """Return `rows`, `bounds` and each set's fold. Set s is ``rows[bounds[s]:bounds[s + 1]]``."""
+    if left_out is None:
+        bounds = np.arange(len(folds) + 1)
+        return bounds[:-1], bounds, folds
+    rows = np.argsort(left_out, kind="stable")
+    bounds = np.flatnonzero(np.diff(left_out[rows], prepend=-1, append=-1))
+    if len(bounds) < 3:
+        raise ValueError("every row is in one group or fold, so nothing can be left out")
+    return rows, bounds, folds[rows[bounds[:-1]]]
+
+
+def _solver_bytes(n: int, d: int) -> float:
+    """Return one solver's memory: seven d x d matrices, a band of rows, and its row vectors."""
+    return 8.0 * d * (7 * d + min(n, 100 * d + n // 8)) + 80.0 * n

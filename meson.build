@@ -1,0 +1,47 @@
+project(
+  'masvm',
+  'c',
+  'cython',
+  meson_version: '>=1.4',
+  default_options: ['buildtype=release', 'c_std=c11'],
+)
+
+py = import('python').find_installation(pure: false)
+cc = meson.get_compiler('c')
+
+# No fused multiply-adds: every instruction set must give the same bits.
+c_args = cc.get_supported_arguments('-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math')
+checked = get_option('bounds_checks') ? 'True' : 'False'
+cython_args = [
+  '-I' + meson.project_source_root(),
+  '-Xboundscheck=' + checked,
+  '-Xinitializedcheck=' + checked,
+  '-Xwraparound=False',
+  '-Xcdivision=True',
+]
+
+extensions = [
+  '_kernel', '_lp', '_band', '_ties', '_loo', '_path', '_mix', '_screen', '_ascent', '_group',
+]
+foreach name : extensions
+  py.extension_module(
+    name,
+    'masvm' / name + '.pyx',
+    c_args: c_args,
+    cython_args: cython_args,
+    include_directories: 'masvm',
+    dependencies: cc.find_library('m', required: false),
+    limited_api: '3.11',
+    subdir: 'masvm',
+    install: true,
+  )
+endforeach
+
+install_subdir(
+  'masvm',
+  install_dir: py.get_install_dir(),
+  install_tag: 'python-runtime',
+  exclude_directories: [
+    '__pycache__', 'design/__pycache__', 'roc/__pycache__', 'simulate/__pycache__',
+  ],
+)
