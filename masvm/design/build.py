@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from masvm.arrays import Floats, Ints
+from masvm.design.coding import assemble
 from masvm.design.columns import (
+    LARGEST,
     Mask,
     Vector,
     missing_cells,
@@ -17,13 +19,13 @@ from masvm.design.columns import (
     read_numbers,
     require_finite,
 )
-from masvm.design.encoder import Encoder, data_columns, missing_rows, row_labels
+from masvm.design.encoder import Encoder, data_columns, missing_rows, read_data, row_labels
 from masvm.design.expressions import Expression
 from masvm.design.formula import Formula
 from masvm.design.labels import Labels
 from masvm.design.names import INTERCEPT, listing, repeated
-from masvm.design.tables import Table, column_name, reserve, row_values, shared_index
-from masvm.design.terms import Term, Values, Variable, flat
+from masvm.design.tables import Table, column_name, row_values, shared_index
+from masvm.design.terms import Term, flat
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +124,7 @@ def build_design(
     others = _other_terms(formula.terms, numeric)
     expressions = {e.name: e for term in others.values() for e in term}
     needed = [*expressions.values(), *filter(None, [formula.response])]
-    data = {name: table.column(name) for e in needed for name in e.columns}
+    data = read_data(table, needed)
 
     gaps = {column_name(given[a]) or a: missing_cells(values) for a, values in sides.items()}
     for expression in needed:
@@ -158,11 +160,12 @@ def build_design(
             f"{_blame(table.numbers(numeric)[1], numeric, gaps)}."
         ) from None
 
-    recipes, starts, X = _assemble(formula.terms, others, data, block)
+    recipes, starts, X = assemble(formula.terms, others, data, block)
     positional = _positional(table, recipes, text)
     encoder = Encoder(recipes, starts, labels, response, positional, table.named or bool(text))
     if table.named:
         _require_distinct_names(encoder.columns)
+    _refuse_underflow(X, encoder)
     weight = _weights(sides.get("sample_weight"), y, labels)
     groups = None if "groups" not in sides else pd.factorize(sides["groups"])[0].astype(np.intp)
     weighted = "sample_weight" in sides
@@ -215,56 +218,6 @@ def _blame(block: Floats, names: Sequence[str], gaps: Mapping[str, Mask]) -> str
     return listing(worst, lambda name: f"{name!r} ({counts[name]} missing)")
 
 
-def _assemble(
-    terms: Sequence[Any],
-    others: Mapping[int, tuple[Expression, ...]],
-    data: Mapping[str, Vector],
-    block: Floats,
-) -> tuple[Sequence[str | Term], Ints, Floats]:
-    """Code the `others`, and lay them among the numeric columns in `block`."""
-    if not others:
-        return terms, np.arange(len(terms) + 1), block
-    rows = len(block)
-    variables: dict[str, Variable] = {}
-    values: dict[str, Values] = {}
-    for name, expression in {e.name: e for term in others.values() for e in term}.items():
-        variables[name], values[name] = Variable.learn(expression, data, rows)
-
-    present = {frozenset([t] if isinstance(t, str) else [e.name for e in t]) for t in terms}
-    present.add(frozenset())
-    coded = {}
-    widths = np.ones(len(terms))  # Floats, which a giant interaction cannot overflow.
-    for t, term in others.items():
-        # As in R, a factor keeps its reference level if the model lacks the term without it.
-        names = frozenset(e.name for e in term)
-        coded[t] = Term(
-            tuple(
-                variables[e.name]
-                if names - {e.name} in present
-                else variables[e.name].every_level()
-                for e in term
-            )
-        )
-        widths[t] = coded[t].width
-    widest = coded[max(coded, key=widths.__getitem__)]
-    reserve(
-        rows * widths.sum(),
-        f"A design of {rows:,} rows and {int(widths.sum()):,} columns",
-        f"Its widest term is {widest.name!r}, with {widest.width:,} columns: "
-        "merge levels, or use fewer terms or rows.",
-    )
-
-    starts = np.append(0, np.cumsum(widths)).astype(np.intp)
-    X = np.empty((rows, starts[-1]))
-    X[:, np.delete(starts[:-1], list(coded))] = block
-    recipes = list(terms)
-    for t, coding in coded.items():
-        X[:, starts[t] : starts[t + 1]] = coding.matrix(values)
-        if not isinstance(terms[t], str) or coding.variables[0].levels is not None:
-            recipes[t] = coding
-    return recipes, starts, X
-
-
 def _positional(table: Table, recipes: Sequence[str | Term], text: str | None) -> Any:
     """Name the columns that an array of new data stands for, if that is beyond doubt."""
     if not table.named and text is None:
@@ -286,6 +239,17 @@ def _require_distinct_names(columns: list[str]) -> None:
             f"More than one design column would be named {listing(repeated(columns))}. "
             "Rename a column of the data."
         )
+
+
+def _refuse_underflow(X: Floats, encoder: Encoder) -> None:
+    """Refuse a column so small that its squares vanish, which would pass for a constant."""
+    if (np.abs(X[0]) < 1 / LARGEST).any():
+        for j in np.flatnonzero(np.einsum("ij,ij->j", X, X) < LARGEST**-2).tolist():
+            if X[:, j].any():
+                raise ValueError(
+                    f"Column {encoder.columns[j]!r} is too small to compute with: all its values "
+                    f"are within {1 / LARGEST:g} of zero. Rescale it."
+                )
 
 
 def _weights(given: Vector | None, y: Floats, labels: Labels) -> Floats:

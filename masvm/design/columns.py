@@ -1,5 +1,6 @@
 """One column of any type, read as numbers or as categories."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
@@ -14,7 +15,7 @@ from masvm.design.names import brief
 
 Mask = NDArray[np.bool_]
 Level = bool | int | float | str
-Vector = Any  # A one-dimensional NumPy array or pandas extension array.
+Vector = Any  # A one-dimensional NumPy array or pandas extension array, or Categories.
 
 # Beyond this, a sum of squares overflows.
 LARGEST = 1e150
@@ -30,6 +31,12 @@ class Categories:
     codes: Ints
     levels: list[Level]
     declared: bool = False
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(self.codes[rows], self.levels, self.declared)
 
     def used(self) -> Self:
         """Drop the levels that no row has."""
@@ -57,6 +64,14 @@ def is_real(dtype: Any) -> bool:
     return dtype.kind in "fiub"
 
 
+def holds_numbers(values: Vector) -> bool:
+    """Say whether a column converts to floats at once."""
+    if isinstance(values, np.ndarray) and values.dtype == object:
+        kind = pd.api.types.infer_dtype(values, skipna=False)
+        return kind in ("floating", "integer", "mixed-integer-float", "boolean")
+    return not isinstance(values, Categories) and is_real(values.dtype)
+
+
 def from_library(value: Any, library: str) -> bool:
     """Say whether a value's type comes from a library, which need not be installed."""
     return type(value).__module__.startswith(library)
@@ -68,10 +83,11 @@ def as_vector(values: Any, what: str) -> Vector:
         values = values.iloc[:, 0]
     if isinstance(values, pd.Series | pd.Index):
         return values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
-    if isinstance(values, pd.api.extensions.ExtensionArray):
+    if isinstance(values, Categories | pd.api.extensions.ExtensionArray):
         return values
-    if from_library(values, "polars") and hasattr(getattr(values, "dtype", None), "categories"):
-        order = values.dtype.categories.to_list() if values.dtype == _polars().Enum else None
+    kind = type(getattr(values, "dtype", None)).__name__
+    if kind in ("Categorical", "Enum") and from_library(values, "polars"):
+        order = values.dtype.categories.to_list() if kind == "Enum" else None
         return pd.Categorical(values.to_list(), categories=order)
     array = as_array(values, what)
     if array.ndim == 2 and array.shape[1] == 1:
@@ -80,12 +96,6 @@ def as_vector(values: Any, what: str) -> Vector:
         found = f"has shape {array.shape}" if array.ndim else f"is {brief(values)}"
         raise ValueError(f"{what} must hold one value for each row, but {found}.")
     return array
-
-
-def _polars() -> Any:
-    import polars
-
-    return polars
 
 
 def as_array(values: Any, what: str) -> NDArray[Any]:
@@ -102,11 +112,11 @@ def as_array(values: Any, what: str) -> NDArray[Any]:
 
 def read_column(values: Vector, what: str) -> Floats | Categories:
     """Read numbers and booleans as floats, with NaN for a missing cell, and the rest as levels."""
-    if is_real(values.dtype):
+    if holds_numbers(values):
         if isinstance(values, np.ndarray):
             return values.astype(float, copy=False)
         return values.to_numpy(dtype=float, na_value=np.nan)
-    column = read_categories(values, what)
+    column = read_categories(values, what).used()
     if column.declared or any(isinstance(level, str) for level in column.levels):
         return column
     return np.array([*column.levels, np.nan], dtype=float)[column.codes]
@@ -117,7 +127,6 @@ def read_numbers(values: Vector, what: str) -> Floats:
     column = read_column(values, what)
     if not isinstance(column, Categories):
         return column
-    column = column.used()
     if text := [level for level in column.levels if isinstance(level, str)]:
         raise ValueError(f"{what} must hold numbers, but has text such as {odd_cell(text)}.")
     return np.array([*column.levels, np.nan], dtype=float)[column.codes]
@@ -131,14 +140,16 @@ def odd_cell(texts: list[str]) -> str:
 
 def read_categories(values: Vector, what: str) -> Categories:
     """Read any column as levels, in sorted or category order. Blank text is missing."""
+    if isinstance(values, Categories):
+        return values
     if values.dtype.kind in "mMc":
         raise _unusable(values.dtype, what)
     declared = isinstance(values, pd.Categorical)
     try:
-        codes, uniques = (values.codes, values.categories) if declared else pd.factorize(values)
+        codes, uniques = _factorise(values)
     except (TypeError, NotImplementedError) as error:
         raise ValueError(f"{what} must hold one number or text in each cell: {error}.") from error
-    found = [_level(value, what) for value in uniques.tolist()]
+    found = [_level(value, what) for value in uniques]
     levels = [level for level in dict.fromkeys(found) if level is not None]
     if not declared:
         levels.sort(key=lambda level: (isinstance(level, str), level))
@@ -148,12 +159,14 @@ def read_categories(values: Vector, what: str) -> Categories:
 
 
 def _level(value: Any, what: str) -> Level | None:
+    if type(value) is str:
+        return value if value.strip() else None
     if isinstance(value, np.generic) and value.dtype.kind not in "mM":
         value = value.item()
     if isinstance(value, bytes):
-        value = value.decode(errors="backslashreplace")
+        return _level(value.decode(errors="backslashreplace"), what)
     if isinstance(value, str):
-        return str.__str__(value) if value.strip() else None
+        return _level("".join(value), what)
     if isinstance(value, bool):
         return value
     if isinstance(value, int):
@@ -174,15 +187,25 @@ def _unusable(kind: object, what: str) -> ValueError:
 
 def missing_cells(values: Vector) -> Mask:
     """Find the missing cells of a column of any type, dates included."""
-    gaps = np.asarray(pd.isna(values))
+    if isinstance(values, Categories):
+        return values.codes < 0
     if values.dtype.kind in "OU":
-        try:
-            codes, uniques = pd.factorize(values)
-        except (TypeError, NotImplementedError):  # Lists in cells, which a formula may unpack.
-            return gaps
-        blank = [isinstance(value, str) and not value.strip() for value in uniques.tolist()]
-        gaps = gaps | np.array([*blank, True])[codes]
-    return gaps
+        with suppress(TypeError, NotImplementedError):  # A formula may unpack lists in cells.
+            codes, uniques = _factorise(values)
+            blank = [isinstance(value, str) and not value.strip() for value in uniques]
+            return np.array([*blank, True])[codes]
+    return np.asarray(pd.isna(values))
+
+
+def _factorise(values: Vector) -> tuple[Ints, list[Any]]:
+    if isinstance(values, pd.Categorical):
+        return values.codes, values.categories.tolist()
+    # On a short column, the overhead of pandas and Arrow is more than the work.
+    if len(values) == 1 and isinstance(cell := values[0], str):
+        return np.zeros(1, dtype=np.intp), [cell]
+    short = len(values) < 500 and isinstance(values.dtype, pd.StringDtype)
+    codes, uniques = pd.factorize(np.asarray(values, dtype=object) if short else values)
+    return codes, uniques.tolist()
 
 
 def all_ordinary(X: Floats) -> bool:

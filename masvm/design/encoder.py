@@ -14,13 +14,16 @@ from masvm.design.columns import (
     Mask,
     Vector,
     all_ordinary,
+    holds_numbers,
+    read_categories,
     read_numbers,
     require_finite,
 )
+from masvm.design.containers import as_table, label_names, one_row
 from masvm.design.expressions import Expression
 from masvm.design.labels import Labels
 from masvm.design.names import find_terms, listing
-from masvm.design.tables import Table, as_table, one_row, row_values
+from masvm.design.tables import Table, row_values
 from masvm.design.terms import Term, flat
 
 
@@ -128,15 +131,18 @@ class Encoder:
         """View new data under the names that the model knows."""
         expected = self.positional
         if isinstance(new, pd.Series):
-            names = list(map(str, np.asarray(new.index, dtype=object)))
-            if new.index.dtype.kind not in "iu" and not self._reads.isdisjoint(names):
-                label = pd.Index([0 if new.name is None else new.name])
+            names = label_names(new.index)
+            numbered = new.index.dtype.kind in "iu"
+            by_name = not self._reads.isdisjoint(names)
+            is_column = str(new.name) in self._reads
+            if len(self._reads) <= 1:
+                is_row = by_name and not numbered and not is_column
+            else:
+                is_row = by_name or not is_column
+            if is_row and (by_name or (self.named and not numbered)):
+                label = None if new.name is None else pd.Index([new.name])
                 return one_row(names, new.to_numpy(), label)
-            if expected is not None and len(expected) > 1:
-                if new.index.dtype.kind in "iu" and self.named and self._reads <= set(names):
-                    return one_row(names, new.to_numpy(), pd.Index([new.name]))
-                if str(new.name) not in self._reads:
-                    new = new.to_numpy()
+            new = new.to_numpy() if is_row else new
         table = as_table(new, "The new data")
         if table.named and self.named:
             return table
@@ -184,29 +190,30 @@ class Encoder:
     def _matrix(self, table: Table, columns: Ints | None) -> tuple[Floats, Mask]:
         columns = np.arange(self.starts[-1]) if columns is None else np.asarray(columns, np.intp)
         owners = np.searchsorted(self.starts, columns, side="right") - 1
-        recipes = [self.recipes[t] for t in owners.tolist()]
-        plain = [name for name in recipes if isinstance(name, str)]
-        composite = {t: self.recipes[t] for t in owners[~self._is_plain[owners]].tolist()}
-        if composite:
-            table.locate(data_columns([*plain, *composite.values()]))
+        is_plain = self._is_plain[owners]
+        recipes: Sequence[Any] = self.recipes
+        plain = [recipes[t] for t in owners[is_plain].tolist()]
+        terms: dict[int, Term] = {t: recipes[t] for t in owners[~is_plain].tolist()}
+        if terms:  # So that one error names every absent column.
+            table.locate(data_columns([*plain, *terms.values()]))
         X = _numbers(table, plain)
         missing = missing_rows(X, plain)
-        if not composite and not missing.any():
+        if not terms and not missing.any():
             return X, missing
         table.reserve(len(columns))
         numbers, X = X, np.empty((table.rows, len(columns)))
-        X[:, self._is_plain[owners]] = numbers
-        terms = {t: term for t, term in composite.items() if isinstance(term, Term)}
+        X[:, is_plain] = numbers
         variables = {v.expression.name: v for term in terms.values() for v in term.variables}
         data, present = _complete(table, [v.expression for v in variables.values()])
         present &= ~missing
-        if rows := int(present.sum()):
+        if terms and (rows := int(present.sum())):
             data = {name: values[present] for name, values in data.items()}
             values = {name: variable.values(data, rows) for name, variable in variables.items()}
-            for t, term in terms.items():
-                places = np.flatnonzero(owners == t)
-                block = term.matrix(values)[:, columns[places] - self.starts[t]]
-                X[np.ix_(present, places)] = block
+            blocks = np.hstack([term.matrix(values) for term in terms.values()])
+            offset = np.zeros(len(self.recipes), dtype=np.intp)
+            offset[list(terms)] = np.cumsum([0, *(term.width for term in terms.values())])[:-1]
+            wanted = (columns - self.starts[owners] + offset[owners])[~is_plain]
+            X[np.ix_(present, ~is_plain)] = blocks[:, wanted]
         X[~present] = np.nan
         return X, ~present
 
@@ -254,9 +261,19 @@ def _numbers(table: Table, names: list[str]) -> Floats:
     return X
 
 
+def read_data(table: Table, expressions: Sequence[Expression]) -> dict[str, Vector]:
+    """Fetch the columns that some expressions read. Text that no code needs is coded at once."""
+    data = {name: table.column(name) for e in expressions for name in e.columns}
+    raw = {name for e in expressions if e.code is not None for name in e.columns}
+    for name, values in data.items():
+        if name not in raw and not holds_numbers(values):
+            data[name] = read_categories(values, f"Column {name!r}")
+    return data
+
+
 def _complete(table: Table, expressions: list[Expression]) -> tuple[dict[str, Vector], Mask]:
     """Return the columns that some expressions read, and the rows on which all can be computed."""
-    data = {name: table.column(name) for e in expressions for name in e.columns}
+    data = read_data(table, expressions)
     present = np.ones(table.rows, dtype=bool)
     for expression in expressions:
         for gaps in expression.gaps(data).values():

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from masvm.design.columns import Mask, Vector, is_real, missing_cells, odd_cell, read_column
-from masvm.design.functions import FIXED, STATEFUL, C, fixed, uses_columns
+from masvm.design.functions import FIXED, STATEFUL, C, first_unlisted, fixed, uses_columns
 from masvm.design.names import listing
 
 
@@ -70,7 +70,12 @@ class Expression:
         """Fix all that it takes from the training rows or the caller; also return its values."""
         if self.code is None:
             return self, data[self.name]
-        tree = _Freezer(self, self._operands(data)).visit(ast.parse(self.code, mode="eval"))
+        tree = ast.parse(self.code, mode="eval")
+        # Listed functions work row by row, save that isin could be handed a column.
+        if not self.captured and "isin" not in self.code and first_unlisted(tree.body) is None:
+            learnt = replace(self, states={})
+            return learnt, learnt.evaluate(data)
+        tree = _Freezer(self, self._operands(data)).visit(tree)
         names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
         captured = {name: value for name, value in self.captured.items() if name in names}
         learnt = replace(self, code=ast.unparse(tree), captured=captured, states={})

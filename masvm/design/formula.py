@@ -58,7 +58,15 @@ class ParsedFormula:
         """List the terms, main effects first. The dot leaves out the `reserved` columns."""
         taken = {*reserved, *self.response.columns}
         dot = [name for name in self.table.names if name not in taken]
-        terms = sorted(filter(None, self._terms(self.tree, dot).values()), key=len)
+        found = self._terms(self.tree, dot)
+        # In "y ~ . + C(g)" the factor stands in for g.
+        if factors := {
+            e.columns[0]
+            for name, e in self.expressions.items()
+            if (name,) in found and str(e.code).startswith(("C(_0)", "C(_0,"))
+        }:
+            found = self._terms(self.tree, [name for name in dot if name not in factors])
+        terms = sorted(filter(None, found.values()), key=len)
         response = set(self.response.columns)
         for name in {name for term in terms for name in term}:
             columns = self.expressions[name].columns if name in self.expressions else (name,)
@@ -138,11 +146,12 @@ class ParsedFormula:
                         if sign == "+":
                             terms.setdefault(key, term)
                         elif key:
-                            terms.pop(key, None)
+                            self._remove(key, terms)
                         else:
                             raise ValueError(
                                 "Every model has an intercept, so a formula cannot remove it: "
-                                f"take '- 1' or '0' out of {self.text!r}."
+                                f"take '- 1' or '0' out of {self.text!r}. (A column named 0 "
+                                "goes in backticks.)"
                             )
                 return terms
             case ("power", base, power):
@@ -158,6 +167,13 @@ class ParsedFormula:
         outer, inner = (left, right) if symbol == "/" else (right, left)
         together = tuple(name for term in outer.values() for name in term)
         return outer | _crossed({together: together}, inner)
+
+    def _remove(self, key: tuple[str, ...], terms: _Terms) -> None:
+        if terms.pop(key, None) is None and len(key) == 1 and key[0] in self.expressions:
+            raise ValueError(
+                f"The formula removes {key[0]}, which is not one of its terms. "
+                "To take a column out of the dot, give its bare name."
+            )
 
 
 def _crossed(left: _Terms, right: _Terms) -> _Terms:

@@ -11,7 +11,8 @@ import numpy as np
 STATEFUL = frozenset({"bs", "cc", "cr", "cs", "center", "poly", "scale", "standardize"})
 CONTRASTS = frozenset({"Treatment", "Sum", "Helmert", "Diff", "Poly", "contr"})
 ELEMENTWISE = frozenset({"abs", "exp", "exp2", "log", "log2", "log10", "log1p", "sqrt"})
-FIXED = STATEFUL | CONTRASTS | ELEMENTWISE | {"C", "I", "np"}
+TYPES = {"bool": bool, "float": float, "int": int, "str": str}
+FIXED = STATEFUL | CONTRASTS | ELEMENTWISE | {"C", "I", "np", *TYPES}
 
 _MEMBERS = {
     "np": ELEMENTWISE
@@ -21,7 +22,9 @@ _MEMBERS = {
     | {"reciprocal", "round", "sign", "sin", "sinh", "square", "tan", "tanh", "where"},
     "contr": frozenset({"treatment", "sum", "helmert", "diff", "poly", "SAS"}),
 }
-_METHODS = frozenset({"abs", "between", "clip", "fillna", "isin", "isna", "notna", "round"})
+_METHODS = frozenset(
+    {"abs", "astype", "between", "clip", "fillna", "isin", "isna", "map", "notna", "round"}
+)
 _SYNTAX = (
     *(ast.BinOp, ast.UnaryOp, ast.Compare, ast.List, ast.Tuple, ast.Dict, ast.Constant),
     *(ast.operator, ast.unaryop, ast.cmpop, ast.Load),
@@ -49,7 +52,7 @@ def fixed(name: str) -> Any:
     if name in ELEMENTWISE:
         return getattr(np, name)
     if name not in STATEFUL | CONTRASTS:
-        return {"C": C, "I": _identity, "np": np}[name]
+        return {"C": C, "I": _identity, "np": np, **TYPES}[name]
     from formulaic.transforms import TRANSFORMS
 
     # New rows often fall outside the training range. R extends the end pieces too.
@@ -71,8 +74,8 @@ def first_unlisted(node: ast.AST) -> ast.AST | None:
             allowed, children = member in _MEMBERS[owner], []
         case ast.Attribute(attr=member):
             allowed = member in _METHODS
-        case ast.Call(func=ast.Name() | ast.Attribute()):
-            allowed = True
+        case ast.Call(func=ast.Name() | ast.Attribute() as called):
+            allowed = getattr(called, "id", None) not in TYPES
         case ast.keyword(arg=str(name)):
             allowed = not name.startswith("_")
         case ast.BinOp():  # Constants were worked out when fitting, so 9**9**9 cannot be genuine.

@@ -9,10 +9,11 @@ import pandas as pd
 
 from masvm.design.build import Design, build_design
 from masvm.design.columns import as_vector, is_real
+from masvm.design.containers import as_table
 from masvm.design.formula import Formula, ParsedFormula
 from masvm.design.names import INTERCEPT, quoted
 from masvm.design.scope import caller_variables
-from masvm.design.tables import Table, as_table, column_name
+from masvm.design.tables import Table, column_name
 from masvm.design.text import RepeatedIdentifierError
 
 
@@ -66,7 +67,7 @@ class Inputs:
                 "The response comes first: (y, X)."
             )
         given = {"y": y, "status": status, "sample_weight": sample_weight}
-        return cls(as_table(X, "X"), None, given, positive, missing)
+        return cls(as_table(X, "X", dense=True), None, given, positive, missing)
 
     @classmethod
     def from_formula(

@@ -133,7 +133,7 @@ class _Binder(ast.NodeTransformer):
             return self.placeholder(column)
         if node.id in self.scope.variables:
             return self.variable(node.id)
-        if node.id in FIXED or node.id in ("bool", "float", "int", "str"):
+        if node.id in FIXED:
             return node
         return self.placeholder(self.scope.require_column(node.id))
 

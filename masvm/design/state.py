@@ -45,7 +45,7 @@ def encoder_fields(state: Any) -> tuple[Any, ...]:
         response = None if state["response"] is None else _expression(state["response"])
         positional, width = state["positional"], state["array_width"]
         if width is not None:
-            _require(len(recipes) <= _typed(width, int) <= len(recipes) + 3, "the array's width")
+            _require(len(recipes) <= _typed(width, int) <= len(recipes) + 4, "the array's width")
             positional = array_names(width)
         elif positional is not None:
             _list(positional, str)

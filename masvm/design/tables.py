@@ -1,6 +1,6 @@
-"""One view of frames, dicts, arrays and sparse matrices: named columns of equal length."""
+"""Data as named columns of equal length, and the per-row arguments that go with it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from masvm.arrays import Floats
-from masvm.design.columns import Vector, as_array, as_vector, from_library, is_real
-from masvm.design.names import array_names, listing, repeated, suggestion
+from masvm.design.columns import Vector, as_vector
+from masvm.design.names import listing, repeated, suggestion
 
 
 def reserve(cells: float, job: str, advice: str) -> None:
@@ -80,15 +80,14 @@ class Table:
         """Return those of the columns whose type is numeric, and their values as one matrix."""
         if self.added:
             names = [name for name in names if name not in self.added]
-        everything = range(len(self.names))
-        whole = names is self.names and not self.named
-        places = self._numeric(everything if whole else self.locate(names))
+        whole = not self.named and names is self.names
+        places = self._numeric(range(len(names)) if whole else self.locate(names))
         if len(places) < len(names):
             names = [self.names[j] for j in places]
         if not places:
             return names, np.empty((self.rows, 0))
-        if len(places) == len(everything) and (whole or places == list(everything)):
-            return names, self._block(None)
+        if not whole and len(places) == len(self.names) and places == list(range(len(places))):
+            places = range(len(places))
         return names, self._block(places)
 
     def reserve(self, width: int) -> None:
@@ -102,138 +101,9 @@ class Table:
     def _numeric(self, places: Sequence[int]) -> Sequence[int]:
         raise NotImplementedError
 
-    def _block(self, places: Sequence[int] | None) -> Floats:
+    def _block(self, places: Sequence[int]) -> Floats:
+        """Read numeric columns as one matrix. A range means all of them, which needs no copy."""
         raise NotImplementedError
-
-
-class _Matrix(Table):
-    def _column(self, place: int) -> Any:
-        return self.data[:, place]
-
-    def _numeric(self, places: Sequence[int]) -> Sequence[int]:
-        return places if is_real(self.data.dtype) else []
-
-    def _block(self, places: Sequence[int] | None) -> Floats:
-        if places is not None or self.data.dtype != float:
-            self.reserve(len(places or self.names))
-        return np.asarray(self.data if places is None else self.data[:, places], dtype=float)
-
-
-class _Sparse(_Matrix):
-    def _column(self, place: int) -> Any:
-        return self.data.tocsr()[:, [place]].toarray()
-
-    def _block(self, places: Sequence[int] | None) -> Floats:
-        self.reserve(len(places or self.names))
-        chosen = self.data if places is None else self.data.tocsr()[:, places]
-        return chosen.astype(float).toarray()
-
-
-class _Pandas(Table):
-    def _column(self, place: int) -> Any:
-        return self.data.iloc[:, place]
-
-    def _numeric(self, places: Sequence[int]) -> Sequence[int]:
-        dtypes = self.data.dtypes.tolist()
-        return [j for j in places if dtypes[j].kind in "fiub"]
-
-    def _block(self, places: Sequence[int] | None) -> Floats:
-        self.reserve(len(places or self.names))
-        chosen = self.data if places is None else self.data.take(places, axis=1)
-        return chosen.to_numpy(dtype=float, na_value=np.nan)
-
-
-class _Polars(Table):
-    def _column(self, place: int) -> Any:
-        return self.data.to_series(place)
-
-    def _numeric(self, places: Sequence[int]) -> Sequence[int]:
-        dtypes = self.data.dtypes
-        return [j for j in places if dtypes[j].is_float() or dtypes[j].is_integer()]
-
-    def _block(self, places: Sequence[int] | None) -> Floats:
-        self.reserve(len(places or self.names))
-        chosen = self.data if places is None else self.data[:, places]
-        return np.asarray(chosen.to_numpy(), dtype=float)
-
-
-class _Vectors(Table):
-    def _column(self, place: int) -> Any:
-        return self.data[place]
-
-    def _numeric(self, places: Sequence[int]) -> Sequence[int]:
-        arrays = ((j, self.data[j]) for j in places)
-        return [j for j, v in arrays if isinstance(v, np.ndarray) and is_real(v.dtype)]
-
-    def _block(self, places: Sequence[int] | None) -> Floats:
-        self.reserve(len(places or self.names))
-        return np.array(self.data if places is None else [self.data[j] for j in places], float).T
-
-
-def as_table(data: Any, what: str) -> Table:
-    """View any supported container as a table. A flat array is one column."""
-    if isinstance(data, pd.Series):
-        table = as_table(data.to_frame("x1" if data.name is None else data.name), what)
-        table.named = data.name is not None
-        return table
-    if isinstance(data, pd.DataFrame):
-        names = list(map(str, np.asarray(data.columns, dtype=object)))
-        return _Pandas(data, names, len(data), data.index)
-    if isinstance(data, Mapping):
-        return _from_mapping(data)
-    if from_library(data, "polars"):
-        data = data.collect() if hasattr(data, "collect") else data
-        data = data.to_frame() if hasattr(data, "to_frame") else data
-        return _Polars(data, data.columns, data.height)
-    if hasattr(data, "column_names") and hasattr(data, "to_pandas"):
-        return as_table(data.to_pandas(), what)
-    if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
-        return _from_mapping(pd.DataFrame(list(data)).to_dict("list"))
-    if isinstance(data, np.ndarray) and data.dtype.names:
-        return _from_mapping({name: data[name] for name in data.dtype.names})
-    return _from_matrix(data, what)
-
-
-def _from_matrix(data: Any, what: str) -> Table:
-    sparse = from_library(data, "scipy.sparse")
-    matrix = data if sparse else as_array(data, what)
-    if matrix.ndim == 0:
-        raise TypeError(
-            f"{what} must be a data frame, a dict of columns or an array, "
-            f"not {type(data).__name__}."
-        )
-    if matrix.ndim > 2:
-        raise ValueError(f"{what} must have rows and columns, but has shape {matrix.shape}.")
-    if matrix.ndim == 1:
-        matrix = matrix.reshape((-1, 1))
-    rows, width = matrix.shape
-    if sparse:  # Its width alone may be too much for memory.
-        reserve(12 * width, f"Naming {width:,} columns", "Use fewer columns.")
-    table = (_Sparse if sparse else _Matrix)(matrix, array_names(width), rows)
-    table.named = False
-    return table
-
-
-def _from_mapping(data: Mapping[Any, Any]) -> Table:
-    names, values = list(map(str, data)), list(data.values())
-    scalar = [isinstance(v, str | bytes) or not hasattr(v, "__len__") for v in values]
-    if all(scalar):
-        return one_row(names, values)
-    lengths = {name: len(v) for name, v, s in zip(names, values, scalar, strict=True) if not s}
-    first, rows = next(iter(lengths.items()))
-    index, vectors = None, []
-    for name, value in zip(names, values, strict=True):
-        if lengths.get(name, rows) != rows:
-            raise ValueError(f"Column {name!r} has {len(value)} rows, but {first!r} has {rows}.")
-        if not isinstance(value, list | np.ndarray):
-            index = shared_index(index, value, f"column {name!r}")
-        vectors.append(as_vector(value if name in lengths else [value] * rows, f"Column {name!r}"))
-    return _Vectors(vectors, names, rows, index)
-
-
-def one_row(names: Sequence[str], values: Any, index: pd.Index | None = None) -> Table:
-    """Make a table of a single row."""
-    return _Matrix(as_array(values, "the row")[None], names, 1, index)
 
 
 def shared_index(index: pd.Index | None, values: Any, what: str) -> pd.Index | None:

@@ -16,7 +16,11 @@ _DATE = re.compile(
 )
 
 
-class RepeatedIdentifierError(ValueError):
+class NotAFactorError(ValueError):
+    """Text that would make a meaningless factor."""
+
+
+class RepeatedIdentifierError(NotAFactorError):
     """An identifier that several rows share, so that `groups` may yet name it."""
 
 
@@ -25,7 +29,7 @@ def require_factor(column: Categories, name: str) -> None:
     counts = column.counts()
     rows, levels = int(counts.sum()), [str(level) for level in column.levels]
     force = f"To use it as a factor, write C({quoted(name)}) or give it the category dtype."
-    refusal = RepeatedIdentifierError if len(levels) < rows else ValueError
+    refusal = RepeatedIdentifierError if len(levels) < rows else NotAFactorError
 
     def mostly(pattern: re.Pattern[str]) -> list[str]:
         step = 1 + len(levels) // 1000
@@ -40,8 +44,9 @@ def require_factor(column: Categories, name: str) -> None:
             f"the number that you mean, such as days since a start, or leave it out. {force}"
         )
     # Two whole numbers give the same fit whether they are codes or amounts.
-    if mostly(_NUMBER) and not (len(levels) <= 2 and all(map(str.isdigit, levels))):
-        raise refusal(
+    whole = all(map(str.isdigit, levels))
+    if mostly(_NUMBER) and not (whole and len(levels) <= 2):
+        raise (refusal if whole else NotAFactorError)(
             f"Column {name!r} holds numbers read as text, such as {odd_cell(levels)}. Convert "
             "it with pandas.to_numeric, or read the file with decimal=, thousands= or "
             f"na_values=. {force}"
@@ -57,7 +62,7 @@ def require_factor(column: Categories, name: str) -> None:
     for level in levels:
         other = seen.setdefault(" ".join(level.split()).casefold(), level)
         if other is not level:
-            raise ValueError(
+            raise NotAFactorError(
                 f"Column {name!r} has both {brief(other)} and {brief(level)}, which differ only "
                 f"in case or spacing. Spell each level one way. {force}"
             )
