@@ -144,6 +144,9 @@ def read_categories(values: Vector, what: str) -> Categories:
         return values
     if values.dtype.kind in "mMc":
         raise _unusable(values.dtype, what)
+    if isinstance(values, np.ndarray) and is_real(values.dtype):
+        codes, numbers = pd.factorize(values.astype(values.dtype.type, copy=False), sort=True)
+        return Categories(codes, numbers.tolist())
     declared = isinstance(values, pd.Categorical)
     try:
         codes, uniques = _factorise(values)

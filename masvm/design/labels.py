@@ -19,6 +19,7 @@ from masvm.design.columns import (
     require_finite,
 )
 from masvm.design.names import brief, listing
+from masvm.text import count
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Labels:
         if len(levels) != 2 or counts.min() < 2:
             found = listing(
                 np.argsort(-counts, kind="stable"),
-                lambda k: f"{brief(levels[k])} ({counts[k]} row{'s' * (counts[k] != 1)})",
+                lambda k: f"{brief(levels[k])} ({count(counts[k], 'row')})",
                 most=10,
             )
             numeric = len(levels) > 2 and not any(isinstance(v, str) for v in levels)

@@ -8,6 +8,8 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
+from masvm.text import shorten
+
 INTERCEPT = "Intercept"
 
 
@@ -24,8 +26,7 @@ def quoted(name: str) -> str:
 
 def brief(value: Any) -> str:
     """Show a value in a message, cut short if it is long."""
-    text = repr(value)
-    return text if len(text) <= 60 else f"{text[:56]}...{text[-1]}"
+    return shorten(repr(value), 60)
 
 
 def listing(items: Collection[Any], show: Any = brief, most: int = 8) -> str:
