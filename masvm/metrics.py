@@ -8,7 +8,7 @@ from masvm.arrays import Floats
 
 def confusion(predicted: NDArray[np.bool_], y: Floats, weight: Floats) -> Floats:
     """Return the weight of true negatives, false positives, false negatives and true positives."""
-    return np.bincount(2 * (y > 0) + predicted, weight, minlength=4)
+    return np.bincount(2 * (y > 0) + predicted, weight, minlength=4).astype(float)
 
 
 def error_rate(predicted: NDArray[np.bool_], y: Floats, weight: Floats) -> float:

@@ -107,8 +107,8 @@ def _index_parts(index: pd.Index) -> tuple[Any, ...]:
             return "zoned", index.tz_convert(None), str(index.tz)
     if isinstance(index.dtype, np.dtype) and index.dtype.kind in _NUMERIC_KINDS:
         return "index", index.to_numpy(), None, index.name
-    kinds = (int, str, bytes, tuple, type(None), np.number, pd.Interval)
-    kinds += tuple(kind for kind, _ in _AS_TEXT.values())
+    as_text = (kind for kind, _ in _AS_TEXT.values())
+    kinds: tuple[Any, ...] = (int, str, bytes, tuple, type(None), np.number, pd.Interval, *as_text)
     # A row's label can be any object, such as a UUID. Its text still identifies the row.
     labels = [label if isinstance(label, kinds) else str(label) for label in index.tolist()]
     return "index", labels, str(index.dtype), index.name

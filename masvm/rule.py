@@ -11,6 +11,8 @@ from masvm.problem import Problem
 
 # Discrete data put many rows exactly on the boundary. Rounding must not choose their class.
 _ROUNDING = 1e-10
+# A standardised slope this small is a 0 that a solver left with rounding error.
+_NO_SLOPE = 1e-13
 
 
 def settle(scores: Floats, clipped: bool = False) -> Floats:
@@ -50,7 +52,7 @@ class Rule:
         cls, problem: Problem, coefs: Floats, columns: Ints, clipped: bool = False
     ) -> Self:
         """Build the rule from a standardised intercept and the slopes of `columns`."""
-        used = (np.abs(coefs[1:]) > 0) & (problem.scale[columns] > 0)
+        used = (np.abs(coefs[1:]) > _NO_SLOPE) & (problem.scale[columns] > 0)
         columns = columns[used]
         scale = problem.scale[columns]
         slopes = coefs[1:][used] / scale

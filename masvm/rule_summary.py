@@ -1,0 +1,81 @@
+"""The parts of a summary that MASVM and LinearSVM share."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from masvm.options import whole_number
+from masvm.rule_results import RuleResults
+from masvm.tables import Table, cell
+from masvm.text import count, listing, shorten
+
+Facts = list[tuple[str, object]]
+
+
+def percent(share: float) -> str:
+    """Format a share as a percentage."""
+    return f"{100 * share:.1f}%"
+
+
+def sample_facts(res: RuleResults) -> Facts:
+    """Return the response, the classes and the size of the data."""
+    sample = res._sample
+    positives = int(np.count_nonzero(sample.y > 0))
+    facts: Facts = [
+        ("Dep. variable", sample.response_name),
+        ("Positive class", f"{res.classes[1]} ({count(positives, 'row')})"),
+        ("Negative class", f"{res.classes[0]} ({count(res.nobs - positives, 'row')})"),
+        ("No. observations", res.nobs),
+    ]
+    if sample.n_groups is not None:
+        facts.append(("No. groups", sample.n_groups))
+    return [*facts, ("Design columns (p)", res._p)]
+
+
+def coefficient_table(
+    res: RuleResults, title: str, columns: Mapping[str, pd.Series], max_rows: int | None
+) -> Table:
+    """Tabulate the intercept and the nonzero slopes: if there are too many, the largest per SD.
+
+    Each of `columns` is indexed like ``params``, and NaN leaves a cell blank.
+    """
+    size = res.standardized_params.abs().to_numpy()
+    shown = 1 + res._rule.columns
+    if max_rows is not None and len(shown) > whole_number(max_rows, "max_rows", 1):
+        title += f": the {max_rows} largest per SD, of {len(shown)} that are not 0"
+        shown = shown[np.argsort(-size[shown], kind="stable")[:max_rows]]
+    elif len(shown) < res._p:
+        title += f" ({res._p - len(shown)} of {res._p} slopes are 0, and not shown)"
+    frame = pd.DataFrame(columns).iloc[[0, *shown]]
+    return Table.from_frame(title, frame.astype(object).where(frame.notna(), None))
+
+
+def per_sd(res: RuleResults) -> pd.Series:
+    """Return each slope times its column's SD, with a blank for the intercept."""
+    slopes = res.standardized_params.copy()
+    slopes.iloc[0] = np.nan
+    return slopes
+
+
+def sample_notes(res: RuleResults) -> list[str]:
+    """Return what a reader must know of the data, its weights and a rule that says nothing."""
+    sample, notes = res._sample, []
+    if sample.formula is not None:
+        notes.append(f"Formula: {shorten(' '.join(sample.formula.split()), 140)}")
+    if sample.n_dropped:
+        notes.append(f"Dropped {count(sample.n_dropped, 'row')} with missing values.")
+    if sample.constant:
+        notes.append(f"Constant columns, with slope 0: {listing(sample.constant)}.")
+    if sample.weighted:
+        notes.append("Losses and error rates are weighted by the sample weights.")
+    if sample.class_weights != (1, 1):
+        pairs = ", ".join(
+            f"{cell(weight)} for {label}" for label, weight in res.class_weights.items()
+        )
+        notes.append(f"Class weights in the hinge losses: {pairs}.")
+    positive = res._rule.is_positive(res._scores[sample.sample_weight > 0])
+    if positive.all() or not positive.any():
+        label = res.classes[int(positive[0])]
+        notes.append(f"The rule predicts one class, {label}, for every training row.")
+    return notes
