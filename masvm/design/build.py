@@ -17,6 +17,7 @@ from masvm.design.columns import (
     missing_cells,
     read_categories,
     read_numbers,
+    read_weights,
     require_finite,
 )
 from masvm.design.encoder import Encoder, data_columns, missing_rows, read_data, row_labels
@@ -255,10 +256,7 @@ def _refuse_underflow(X: Floats, encoder: Encoder) -> None:
 def _weights(given: Vector | None, y: Floats, labels: Labels) -> Floats:
     if given is None:
         return np.ones(len(y))
-    weight = read_numbers(given, "sample_weight").copy()
-    require_finite(weight, "sample_weight")
-    if weight.min() < 0:
-        raise ValueError(f"sample_weight must not be negative, but has {weight.min()}.")
+    weight = read_weights(given)
     for sign, label in ((-1, labels.negative), (1, labels.positive)):
         if (count := np.count_nonzero(weight[y == sign])) < 2:
             raise ValueError(

@@ -132,6 +132,15 @@ def read_numbers(values: Vector, what: str) -> Floats:
     return np.array([*column.levels, np.nan], dtype=float)[column.codes]
 
 
+def read_weights(values: Vector) -> Floats:
+    """Read sample weights into a new array, with NaN where one is missing."""
+    weight = read_numbers(values, "sample_weight").copy()
+    require_finite(weight, "sample_weight")
+    if (weight < 0).any():
+        raise ValueError(f"sample_weight must not be negative, but has {np.nanmin(weight)}.")
+    return weight
+
+
 def odd_cell(texts: list[str]) -> str:
     """Show the text that is most likely to have kept a column from being read as numbers."""
     unread = np.isnan(pd.to_numeric(np.array(texts, dtype=object), errors="coerce"))

@@ -17,6 +17,7 @@ from masvm.design.columns import (
     holds_numbers,
     read_categories,
     read_numbers,
+    read_weights,
     require_finite,
 )
 from masvm.design.containers import as_table, label_names, one_row
@@ -37,15 +38,16 @@ class Encoded:
         NaN across each row that is `missing`. It may be the caller's own array: never write to it.
     index : pandas.Index
     missing : ndarray of bool
-        Rows that lack a needed cell, or their label if `y` was read.
-    y : ndarray or None
-        +1 or -1, and NaN where the label is missing.
+        Rows that lack a needed cell, or their label or weight if those were read.
+    y, weight : ndarray or None
+        +1 or -1, and the sample weights; NaN where missing.
     """
 
     X: Floats
     index: pd.Index
     missing: Mask
     y: Floats | None = None
+    weight: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,16 +102,22 @@ class Encoder:
         X, missing = self._matrix(table, columns)
         return Encoded(X, row_labels(table.index, table.rows), missing)
 
-    def encode_labelled(self, new: Any, y: Any = None, columns: Ints | None = None) -> Encoded:
-        """Encode, and also read the labels: from `y`, or else from `new` as in training."""
+    def encode_labelled(
+        self, new: Any, y: Any = None, columns: Ints | None = None, sample_weight: Any = None
+    ) -> Encoded:
+        """Encode, and read the weights and labels too: from `y`, or else as in training."""
         table = self._table(new)
         if y is None:
-            signs, index = self._signs(table), table.index
+            signs = self._signs(table)
         else:
-            values, index = row_values(table, y, "y")
+            values, table.index = row_values(table, y, "y")
             signs = self.labels.to_signs(values)
+        weight = np.ones(table.rows)
+        if sample_weight is not None:
+            weight = read_weights(row_values(table, sample_weight, "sample_weight")[0])
         X, missing = self._matrix(table, columns)
-        return Encoded(X, row_labels(index, table.rows), missing | np.isnan(signs), signs)
+        missing |= np.isnan(signs) | np.isnan(weight)
+        return Encoded(X, row_labels(table.index, table.rows), missing, signs, weight)
 
     def to_state(self) -> dict[str, Any]:
         """Return what `from_state` needs, as JSON values.

@@ -39,7 +39,7 @@ class Labels:
         if len(levels) != 2 or counts.min() < 2:
             found = listing(
                 np.argsort(-counts, kind="stable"),
-                lambda k: f"{brief(levels[k])} ({count(counts[k], 'row')})",
+                lambda k: f"{brief(levels[k])} ({count(int(counts[k]), 'row')})",
                 most=10,
             )
             numeric = len(levels) > 2 and not any(isinstance(v, str) for v in levels)
