@@ -1,0 +1,177 @@
+"""Intervals for the full model's empirical and covariate-adjusted curves, by a Bayesian bootstrap.
+
+Each draw gives every subject an exponential weight, which perturbs the residuals' distributions,
+and draws the slopes from their sampling distribution. Unlike resampling rows, this never loses a
+rare factor level and needs no covariates, so a saved fit can do it. As in Jeffreys's interval for
+a proportion, each class also gets half a subject beyond all those seen, on the side that widens
+the limit. Without it the interval shrinks to a point where the sample's curve reaches 0 or 1.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, stdtrit
+
+from masvm.arrays import Floats, Ints
+from masvm.records import record
+from masvm.roc.covariance import MEAN, SIGMA, SLOPES, FullModel
+from masvm.roc.curves import Contrast, Empirical, Normal
+from masvm.roc.sample import Sample
+
+_DRAWS = 999
+_MOST_APART = 1000  # values or subjects that a draw treats singly
+
+
+@record
+@dataclass(frozen=True)
+class SortedResiduals:
+    """Controls' values and cases' values, each sorted, and the subject of each."""
+
+    values: list[Floats]
+    subjects: list[Ints]
+
+    @classmethod
+    def of(cls, values: list[Floats], subjects: list[Ints]) -> "SortedResiduals":
+        """Subjects are numbered afresh, so that two such lists cannot be joined row by row."""
+        orders = [np.argsort(part, kind="stable") for part in values]
+        codes = np.concatenate([part[order] for part, order in zip(subjects, orders, strict=True)])
+        return cls([np.sort(v) for v in values], np.split(pd.factorize(codes)[0], [len(values[0])]))
+
+    def weighted(self, rng: np.random.Generator) -> list[tuple[Floats, Floats]]:
+        """Return each class's values, and their weights in each draw.
+
+        So that large samples cost no more, their subjects are pooled at random, and neighbouring
+        values are merged, least so in the tails.
+        """
+        count = 1 + max(codes.max() for codes in self.subjects)
+        pool, pools = rng.permutation(count) % _MOST_APART, min(count, _MOST_APART)
+        drawn, classes = rng.standard_exponential((_DRAWS, pools)), []
+        for values, codes in zip(self.values, self.subjects, strict=True):
+            bins = np.arange(len(values))
+            if len(values) > _MOST_APART:
+                angle = np.arccos(np.linspace(1, -1, len(values))) / np.pi
+                bins = np.unique((angle * _MOST_APART).round(), return_inverse=True)[1]
+            rows = np.bincount(bins * pools + pool[codes], minlength=(bins[-1] + 1) * pools)
+            weights = drawn @ rows.reshape(-1, pools).T.astype(float)
+            classes.append((np.bincount(bins, values) / np.bincount(bins), weights))
+        return classes
+
+
+@record
+@dataclass(frozen=True)
+class Reweighting:
+    """What the draws need.
+
+    Attributes
+    ----------
+    specific : SortedResiduals
+        Both classes' residuals.
+    adjusted : SortedResiduals
+        The controls' residuals, and the cases' markers less the controls' model.
+    trend : ndarray, shape (2, k)
+        The line of the cases' covariates on the latter: its value at 0, and its slope.
+    undetermined : int
+        Cases left out of `adjusted`, because the controls say nothing of their covariate values.
+    seed : int
+    """
+
+    specific: SortedResiduals
+    adjusted: SortedResiduals
+    trend: Floats
+    undetermined: int
+    seed: int
+
+    @classmethod
+    def of(cls, sample: Sample, full: FullModel, seed: int) -> "Reweighting":
+        """Rescale the residuals to the spread of the errors that they estimate."""
+        *residuals, offsets = full.models.deviations(sample)
+        residuals = [
+            r * s / r.std(ddof=1) for r, s in zip(residuals, full.models.sigma, strict=True)
+        ]
+        known = full.determined(0, sample.X[1])
+        offsets, X = offsets[known], sample.X[1][known] - full.models.centre[0]
+        trend = np.zeros((2, X.shape[1]))
+        if len(offsets) > 1 and np.ptp(offsets):
+            middle, spread = X.mean(axis=0), offsets - offsets.mean()
+            # Errors in the controls' slopes have widened these values. The draws add them again.
+            noise = (((X - middle) @ full.root[0, SLOPES]) ** 2).sum() / (spread @ spread)
+            offsets = offsets.mean() + spread * np.sqrt(max(1 - noise, 0.25))
+            slope = spread @ X / (spread @ spread)
+            trend[:] = middle - offsets.mean() * slope, slope
+        specific = SortedResiduals.of(residuals, sample.subjects)
+        subjects = [sample.subjects[0], sample.subjects[1][known]]
+        adjusted = SortedResiduals.of([residuals[0], offsets], subjects)
+        return cls(specific, adjusted, trend, int((~known).sum()), seed)
+
+    def limits(
+        self, full: FullModel, X: Floats | None, fpr: Floats | None, errors: str, level: float
+    ) -> Floats:
+        """Return lower and upper limits at the rows of `X`, or adjusted ones if it is None.
+
+        They are of the curve at `fpr`, (2, rows, rates), or if it is None of the area, (2, rows).
+        """
+        residuals = self.adjusted if X is None else self.specific
+        subjects = min(len(np.unique(codes)) for codes in residuals.subjects)
+        if subjects < 2:
+            return np.multiply.outer([0.0, 1.0], np.ones(1 if fpr is None else (1, len(fpr))))
+        draws = [_bounds(*draw, fpr) for draw in self._draws(full, residuals, X, errors)]
+        lower, upper = np.swapaxes(draws, 0, 1)
+        # Percentiles of few subjects are too narrow by about the ratio of Student's t to z.
+        tail = ndtr(stdtrit(min(subjects, _MOST_APART) - 1, (1 - level) / 2))
+        return np.array([np.quantile(lower, tail, axis=0), np.quantile(upper, 1 - tail, axis=0)])
+
+    def _draws(
+        self, full: FullModel, residuals: SortedResiduals, X: Floats | None, errors: str
+    ) -> Iterator[tuple[Contrast, Floats]]:
+        """Yield contrasts, with the share of each class that lies beyond its sample."""
+        rng = np.random.default_rng(self.seed)
+        root, sigma = full.root, full.models.sigma
+        noise = rng.standard_normal((_DRAWS, root.shape[2])) @ root.swapaxes(1, 2)
+        noise *= np.sqrt(full.dof / rng.chisquare(full.dof, (_DRAWS, 2))).T[:, :, None]
+        # With repeated measures, a class's slopes are correlated with its mean.
+        follow = np.einsum("gpr,gr->gp", root, root[:, MEAN])
+        follow /= np.maximum(follow[:, [MEAN]], np.finfo(float).tiny)
+        values, weights = zip(*residuals.weighted(rng), strict=True)
+        per_subject = [len(codes) / len(np.unique(codes)) for codes in residuals.subjects]
+        beyond = rng.gamma(0.5, per_subject, (_DRAWS, 2))
+        beyond[:, 1] += rng.gamma(self.undetermined, size=_DRAWS) if X is None else 0
+        beyond /= beyond + np.column_stack([part.sum(axis=1) for part in weights])
+        if X is not None:
+            gaps, gradient = full.models.gap(X), full.gap_gradient(X)[..., SLOPES]
+        for error, shares, *drawn in zip(noise.swapaxes(0, 1), beyond, *weights, strict=True):
+            controls, cases = map(Empirical, values, drawn)
+            if errors == "normal":
+                spread = Normal(sigma[0] * np.exp(np.clip(error[0, SIGMA] / sigma[0], -20, 20)))
+                shares[0] = 0
+                yield self._adjusted(spread, cases, error[0, MEAN], error[0, SLOPES]), shares
+                continue
+            means = np.array([part.weights @ part.values for part in (controls, cases)])
+            slopes = (error + follow * (means - error[:, MEAN])[:, None])[:, SLOPES]
+            if X is None:
+                yield self._adjusted(controls, cases, 0, slopes[0]), shares
+            else:
+                moved = gradient[0] @ slopes[0] + gradient[1] @ slopes[1]
+                yield Contrast(controls, cases, gaps + moved), shares
+
+    def _adjusted(
+        self, controls: Normal | Empirical, cases: Empirical, mean: float, slopes: Floats
+    ) -> Contrast:
+        """Move the cases as errors in the controls' mean and slopes would."""
+        shift, shrink = self.trend @ slopes
+        cases.values = cases.values * max(1 - shrink, 1e-3)
+        return Contrast(controls, cases, np.array([-mean - shift]), adjusted=True)
+
+
+def _bounds(contrast: Contrast, shares: Floats, fpr: Floats | None) -> Floats:
+    """Return the area or curve with those shares of unseen subjects at their worst and best."""
+    controls, cases = shares
+    if fpr is None:
+        seen = (1 - controls) * (1 - cases)
+        lower = seen * contrast.area(quick=True)
+        return np.array([lower, lower + (1 - seen)])
+    rates = np.concatenate([fpr - controls, fpr]) / (1 - controls)
+    seen = (1 - cases) * contrast.curve(np.clip(rates, 0, 1)) * (rates >= 0)
+    lower, upper = seen[:, : len(fpr)], seen[:, len(fpr) :] + cases
+    return np.array([lower, np.where(fpr + controls < 1, upper, 1)])
