@@ -1,7 +1,6 @@
 """The quantities in the paper's theorems, and what a sample can say of their conditions."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -78,7 +77,8 @@ class Diagnostics:
     K: int
     k_bar: int
     xi: float
-    _measure: Callable[[], Conditions]
+    #: The conditions as a file had them, or what they are measured from.
+    _source: Conditions | tuple[Problem, Library]
 
     @property
     def _log_p(self) -> float:
@@ -121,7 +121,8 @@ class Diagnostics:
 
     @cached_property
     def _conditions(self) -> Conditions:
-        return self._measure()
+        source = self._source
+        return source if isinstance(source, Conditions) else Conditions.measure(*source)
 
     def _by_candidate(self, name: str) -> pd.Series:
         index = pd.RangeIndex(1, self.K + 1, name="candidate")

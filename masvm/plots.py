@@ -45,6 +45,7 @@ def cv(ax: "Axes | None", candidates: pd.DataFrame, cv_loss: float, null_loss: f
     # A barely separable candidate can lose many times more than the rest.
     if candidates["cv_loss"].max() > 4 * null_loss and cv_loss > 0:
         ax.set_yscale("log")
+        ax.yaxis.set_major_formatter("{x:g}")
     ax.set(ylabel="Held-out hinge loss", title="Cross-validation")
     ax.legend()
     return _number_candidates(ax, candidates)
@@ -92,7 +93,7 @@ def margins(
     reach = 4 * max(high - low, 1)
     shown = values.clip(median - reach, median + reach)
     span = min(shown.min(), 0) - 0.1, max(shown.max(), 1) + 0.1
-    edges = np.linspace(*span, int(np.clip(2 * np.sqrt(len(y)), 15, 50))).tolist()
+    edges = np.linspace(*span, int(np.clip(2 * np.sqrt(len(y)), 15, 30))).tolist()
     for sign, label, colour in zip((-1, 1), classes, ("C0", "C1"), strict=True):
         share = weight[y == sign] / weight[y == sign].sum()
         name = f"Class {literal(label)}"

@@ -22,6 +22,7 @@ _NUMERIC_KINDS = "biufmM"
 # Labels that JSON lacks, each with the function that reads its text. Subclasses come first.
 _AS_TEXT: dict[str, tuple[type, Callable[[str], Any]]] = {
     "float": (float, float),
+    "nat": (type(pd.NaT), pd.Timestamp),
     "timestamp": (pd.Timestamp, pd.Timestamp),
     "datetime": (datetime.datetime, datetime.datetime.fromisoformat),
     "date": (datetime.date, datetime.date.fromisoformat),
@@ -104,14 +105,22 @@ def _index_parts(index: pd.Index) -> tuple[Any, ...]:
         case pd.PeriodIndex():
             return "periods", index.asi8, index.freqstr, index.name
         case pd.DatetimeIndex() if index.tz is not None:
-            return "zoned", index.tz_convert(None), str(index.tz)
+            return "zoned", index.tz_convert(None), _zone_name(index.tz)
     if isinstance(index.dtype, np.dtype) and index.dtype.kind in _NUMERIC_KINDS:
         return "index", index.to_numpy(), None, index.name
     as_text = (kind for kind, _ in _AS_TEXT.values())
     kinds: tuple[Any, ...] = (int, str, bytes, tuple, type(None), np.number, pd.Interval, *as_text)
     # A row's label can be any object, such as a UUID. Its text still identifies the row.
     labels = [label if isinstance(label, kinds) else str(label) for label in index.tolist()]
-    return "index", labels, str(index.dtype), index.name
+    # A reader may not have pyarrow, so pandas chooses a type for its labels.
+    dtype = None if isinstance(index.dtype, pd.ArrowDtype) else str(index.dtype)
+    return "index", labels, dtype, index.name
+
+
+def _zone_name(zone: datetime.tzinfo) -> str:
+    """Name a time zone. One that has neither a name nor a fixed offset becomes UTC."""
+    name = getattr(zone, "key", None) or getattr(zone, "zone", None)
+    return name or str(datetime.timezone(zone.utcoffset(None) or datetime.timedelta(0)))
 
 
 def _objects(items: list[Any], shape: tuple[int, ...], dtype: str) -> np.ndarray:

@@ -183,14 +183,8 @@ class MASVMResults(RuleResults):
     def diagnostics(self) -> Diagnostics:
         """The quantities in the paper's theorems and conditions."""
         k_bar = int(self._sizes.max()) + 1
-        return Diagnostics(
-            self.nobs, self._p, len(self._sizes), k_bar, self.cv_loss, self._measure_conditions
-        )
-
-    def _measure_conditions(self) -> Conditions:
-        if self._measured is not None:
-            return self._measured
-        return Conditions.measure(self._training_data("diagnostics"), self._library)
+        source = self._measured or (self._training_data("diagnostics"), self._library)
+        return Diagnostics(self.nobs, self._p, len(self._sizes), k_bar, self.cv_loss, source)
 
     def _training_data(self, purpose: str) -> Problem:
         if self._problem is None:

@@ -12,9 +12,6 @@ from masvm.arrays import Floats
 from masvm.base import Sample
 from masvm.calibration import Sigmoid
 from masvm.design import INTERCEPT
-from masvm.design.columns import read_numbers, require_finite
-from masvm.design.containers import as_table
-from masvm.design.tables import row_values
 from masvm.options import choice
 from masvm.records import record
 from masvm.rule import Rule
@@ -160,10 +157,9 @@ class RuleResults(Saveable):
             if y is not None or sample_weight is not None:
                 raise TypeError("y and sample_weight belong to new rows: pass those rows first.")
             return default, sample.y, sample.sample_weight, sample.n_dropped
-        rows = sample.encoder.encode_labelled(new, y, self._rule.columns)
-        assert rows.y is not None
-        weight = np.ones(len(rows.y)) if sample_weight is None else _new_weights(new, sample_weight)
-        kept = ~(rows.missing | np.isnan(weight))
+        rows = sample.encoder.encode_labelled(new, y, self._rule.columns, sample_weight)
+        assert rows.y is not None and rows.weight is not None
+        weight, kept = rows.weight, ~rows.missing
         if not weight[kept].any():
             raise ValueError("The new data has no complete row with a label and a positive weight.")
         return self._rule.score(rows.X)[kept], rows.y[kept], weight[kept], int((~kept).sum())
@@ -185,13 +181,3 @@ class RuleResults(Saveable):
         scores, signs, weight, _ = self._labelled(new, y, None, self._held_out_scores)
         name = "Held-out scores" if new is None else "New data"
         return plots.roc(ax, scores, signs, weight, self._rule.is_positive(scores), name)
-
-
-def _new_weights(new: Any, given: Any) -> Floats:
-    """Read the weights of new rows, with NaN where one is missing."""
-    values, _ = row_values(as_table(new, "The new data"), given, "sample_weight")
-    weight = read_numbers(values, "sample_weight")
-    require_finite(weight[~np.isnan(weight)], "sample_weight")
-    if (weight < 0).any():
-        raise ValueError(f"sample_weight must not be negative, but has {np.nanmin(weight)}.")
-    return weight

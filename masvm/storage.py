@@ -45,6 +45,8 @@ class Saveable:
         """
         arrays: list[np.ndarray] = []
         results = json.dumps(encode(self._for_saving(), arrays), allow_nan=False)
+        # Find out now, while the fit still exists, if it could not be read back.
+        decode(json.loads(results), arrays)
         with _replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
             archive.writestr(zipfile.ZipInfo(_RESULTS), results)
             for position, array in enumerate(arrays):
@@ -85,6 +87,8 @@ def load(path: str | os.PathLike[str]) -> Any:
                 header = json.loads(archive.read(_checked(archive, _HEADER)))
                 if header["format"] != FORMAT or header["version"] <= VERSION:
                     return _read(archive, header)
+        except MemoryError:
+            raise
         # Damaged bytes surface as a dozen kinds of error, from zipfile, json, NumPy and pandas.
         except Exception as error:
             raise ValueError(

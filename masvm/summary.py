@@ -133,6 +133,8 @@ def _notes(res: MASVMResults) -> list[str]:
             "Without class weights the fit put every row in one class, so class_weight='auto' "
             "balanced the classes and set the threshold where the probability is one half."
         )
+    if np.isinf(res.threshold):
+        notes.append("The held-out scores show no signal, so every row has the same probability.")
     if settings.keep:
         notes.append(f"Kept in every candidate: {listing(res.order[: len(settings.keep)])}.")
     if res.fold_agreement is not None:
