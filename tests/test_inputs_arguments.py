@@ -76,7 +76,7 @@ def test_every_container_gives_the_same_rows(kind):
     "row",
     [
         {"c": 3, "b": 2, "a": 1.0, "note": "text"},
-        {"a": [1], "b": 2, "c": [3]},
+        {"a": [1], "b": 2, "c": np.array(3)},
         [{"a": 1, "b": 2, "c": 3}],
         pd.Series({"note": "text", "c": 3, "b": 2, "a": 1}),
         pl.DataFrame({"c": [3], "b": [2], "a": [1]}),
@@ -92,6 +92,7 @@ def test_one_row_can_be_given_in_any_form(row):
 def test_a_series_is_a_column_for_a_model_of_one_covariate():
     encoded = design(X=FRAME.a).encoder.encode(pd.Series([5, 6], ["a", "b"], name="a"))
     assert (encoded.X.tolist(), list(encoded.index)) == ([[5], [6]], ["a", "b"])
+    assert design(X=FRAME.a).encoder.encode(5).X.tolist() == [[5]]
 
 
 def test_names_are_never_passed_over_for_positions():
@@ -170,6 +171,13 @@ def test_rows_stay_paired_wherever_cells_are_missing(holes):
     assert_array_equal(built.groups, pd.factorize(clean.i)[0])
 
 
+def test_changing_the_frames_columns_later_changes_no_design():
+    data = FRAME.copy()
+    inputs = Inputs.from_arrays(Y, data)
+    data.insert(0, "first", data.pop("c"))
+    assert_array_equal(inputs.design(groups=np.arange(12)).X, X)
+
+
 def test_an_identifier_is_an_error_unless_groups_then_names_it():
     data = pd.DataFrame({"x": np.arange(600), "id": [f"s{i // 3}" for i in range(600)]})
     inputs = Inputs.from_arrays(np.resize(Y, 600), data)
@@ -186,7 +194,7 @@ def test_an_identifier_is_an_error_unless_groups_then_names_it():
         (["12%", "7%"], "numbers read as text"),
         ([1.5, 2.5, "n/a"], "numbers read as text, such as 'n/a'"),
         (["2020-01-31", "2021-02-01"], "dates as text"),
-        (["male", "Male ", "female"], "'Male ' and 'male'"),
+        (["male", "Male ", "female"], "'Male' and 'male'"),
         ([[1], [2]], "one number or text in each cell"),
         ([1e200, 1.0], "too large"),
         ([1e-200, 0.0], "too small"),
@@ -218,6 +226,7 @@ def test_ranges_are_levels_and_blank_text_is_missing():
         ({"sample_weight": 1.5}, "sample_weight must hold one value for each row"),
         ({"X": FRAME, "groups": pd.Series(Y, range(1, 13))}, "index of groups"),
         ({"y": pd.Series(Y, name="y"), "X": FRAME.assign(y=Y)}, "both y and a covariate"),
+        ({"y": pd.DataFrame({"y": Y}), "X": FRAME.assign(y=Y)}, "both y and a covariate"),
         ({"X": FRAME.assign(**{"Unnamed: 0": range(12)})}, "index_col=0"),
         ({"X": FRAME.assign(a=np.where(Y, 1, np.nan))}, r"after dropping 4 rows.*'a'"),
     ],

@@ -110,6 +110,7 @@ def test_a_forced_factor_replaces_its_column_in_the_dot():
 
 def test_the_dot_leaves_out_what_the_response_reads():
     assert design("I(k >= 2) ~ .").terms == ["x", "z", "g", "h", "y"]
+    assert repr(design("C(y) ~ .").labels.positive) == "1"
     assert design("I(x > z + 2) ~ z").terms == ["z"]
 
 
@@ -157,6 +158,7 @@ def test_awkward_names_work_inside_functions(name, spelt):
         ("y ~ x z", "backticks"),
         ("y ~ 2 * x", "2 in .* is not a term"),
         ("y ~ x + x^2", r"I\(x\*\*2\)"),
+        ("y ~ I(x^2)", r"written \*\*"),
         ("y ~ np.log(xx)", "no column 'xx'. Did you mean 'x'"),
         ("y ~ centre(x)", "Did you mean 'center'"),
         ("y ~ factor(k)", r"C\(\.\.\.\)"),

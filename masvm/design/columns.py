@@ -1,5 +1,6 @@
 """One column of any type, read as numbers or as categories."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
@@ -11,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from masvm.arrays import Floats, Ints
-from masvm.design.names import brief
+from masvm.design.names import brief, tidy_text
 
 Mask = NDArray[np.bool_]
 Level = bool | int | float | str
@@ -45,6 +46,14 @@ class Categories:
             return self
         levels = [level for level, kept in zip(self.levels, present, strict=True) if kept]
         codes = np.append(np.cumsum(present) - 1, -1)[self.codes]
+        return type(self)(codes, levels, self.declared)
+
+    def tidied(self) -> Self:
+        """Merge text that differs only in padding, or in how its accents are encoded."""
+        tidy = [tidy_text(level) if isinstance(level, str) else level for level in self.levels]
+        if tidy == self.levels:
+            return self
+        codes, levels = _arranged(self.codes, tidy, self.declared)
         return type(self)(codes, levels, self.declared)
 
     def counts(self) -> Ints:
@@ -153,7 +162,7 @@ def read_categories(values: Vector, what: str) -> Categories:
         return values
     if values.dtype.kind in "mMc":
         raise _unusable(values.dtype, what)
-    if isinstance(values, np.ndarray) and is_real(values.dtype):
+    if isinstance(values, np.ndarray) and is_real(values.dtype) and values.itemsize <= 8:
         codes, numbers = pd.factorize(values.astype(values.dtype.type, copy=False), sort=True)
         return Categories(codes, numbers.tolist())
     declared = isinstance(values, pd.Categorical)
@@ -162,12 +171,19 @@ def read_categories(values: Vector, what: str) -> Categories:
     except (TypeError, NotImplementedError) as error:
         raise ValueError(f"{what} must hold one number or text in each cell: {error}.") from error
     found = [_level(value, what) for value in uniques]
+    return Categories(*_arranged(codes, found, declared), declared)
+
+
+def _arranged(
+    codes: Ints, found: Sequence[Level | None], declared: bool
+) -> tuple[Ints, list[Level]]:
+    """Merge equal levels and drop None. Sort them, unless the user declared their order."""
     levels = [level for level in dict.fromkeys(found) if level is not None]
     if not declared:
         levels.sort(key=lambda level: (isinstance(level, str), level))
     position: dict[Level | None, int] = {level: k for k, level in enumerate(levels)}
     recode = np.array([*(position.get(level, -1) for level in found), -1], dtype=np.intp)
-    return Categories(recode[codes], levels, declared)
+    return recode[codes], levels
 
 
 def _level(value: Any, what: str) -> Level | None:

@@ -1,6 +1,7 @@
 """A table for each thing that users keep data in: frames, dicts, arrays and sparse matrices."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -60,23 +61,24 @@ class _SplitPandas(_Pandas):
     of a prediction, so this reads the frame's blocks.
     """
 
-    def _arrays(self, places: Sequence[int]) -> list[Any]:
+    @cached_property
+    def _arrays(self) -> list[Any]:
         blocks = self.data._mgr.blocks
-        return [blocks[b].values for b in self.data._mgr.blknos[places].tolist()]
+        return [blocks[b].values for b in self.data._mgr.blknos.tolist()]
 
     def _column(self, place: int) -> Any:
-        (values,) = self._arrays([place])
+        values = self._arrays[place]
         return values[0] if values.ndim == 2 else values
 
     def _numeric(self, places: Sequence[int]) -> Sequence[int]:
-        arrays = zip(places, self._arrays(places), strict=True)
-        return [j for j, values in arrays if values.dtype.kind in "fiub"]
+        arrays = self._arrays
+        return [j for j in places if arrays[j].dtype.kind in "fiub"]
 
     def _block(self, places: Sequence[int]) -> Floats:
         self.reserve(len(places))
         rows = [
             values if type(values) is np.ndarray else read_numbers(values, "A column")[None]
-            for values in self._arrays(places)
+            for values in map(self._arrays.__getitem__, places)
         ]
         return np.concatenate(rows, dtype=float).T
 
@@ -118,16 +120,18 @@ def _is_real_vector(values: Any) -> bool:
     return type(values) is np.ndarray and values.ndim == 1 and is_real(values.dtype)
 
 
-def as_table(data: Any, what: str, dense: bool = False) -> Table:
+def as_table(data: Any, what: str, training: bool = False) -> Table:
     """View any supported container as a table. A flat array is one column.
 
-    `dense` says that every column will be read, so that a huge sparse matrix is refused now.
+    A table for `training` outlives the call, so it must not see the caller add or remove a
+    column. All of it will be read, so a huge sparse matrix is refused now.
     """
     if isinstance(data, pd.Series):
         table = as_table(data.to_frame("x1" if data.name is None else data.name), what)
         table.named = data.name is not None
         return table
     if isinstance(data, pd.DataFrame):
+        data = data.copy(deep=False) if training else data
         blocks = getattr(getattr(data, "_mgr", None), "blocks", ())
         kind = _SplitPandas if len(blocks) == data.shape[1] > 1 else _Pandas
         return kind(data, label_names(data.columns), len(data), data.index)
@@ -136,7 +140,7 @@ def as_table(data: Any, what: str, dense: bool = False) -> Table:
     if from_library(data, "polars"):
         data = data.collect() if hasattr(data, "collect") else data
         data = data.to_frame() if hasattr(data, "to_frame") else data
-        return _Polars(data, data.columns, data.height)
+        return _Polars(data.clone(), data.columns, data.height)
     if hasattr(data, "column_names") and hasattr(data, "to_pandas"):
         return as_table(data.to_pandas(), what)
     if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
@@ -145,7 +149,7 @@ def as_table(data: Any, what: str, dense: bool = False) -> Table:
         return table
     if isinstance(data, np.ndarray) and data.dtype.names:
         return _from_mapping({name: data[name] for name in data.dtype.names})
-    return _from_matrix(data, what, dense)
+    return _from_matrix(data, what, training)
 
 
 def label_names(labels: Iterable[Any]) -> list[str]:
@@ -159,7 +163,7 @@ def one_row(names: Sequence[str], values: Any, index: pd.Index | None = None) ->
     return _Matrix(as_array(values, "the row")[None], names, 1, index)
 
 
-def _from_matrix(data: Any, what: str, dense: bool) -> Table:
+def _from_matrix(data: Any, what: str, training: bool) -> Table:
     sparse = from_library(data, "scipy.sparse")
     matrix = data if sparse else as_array(data, what)
     if matrix.ndim == 0:
@@ -174,7 +178,7 @@ def _from_matrix(data: Any, what: str, dense: bool) -> Table:
     rows, width = matrix.shape
     if sparse:  # Before naming the columns, which takes as much memory as 12 rows.
         job = f"A dense design of {rows:,} rows and {width:,} columns"
-        reserve((12 + rows * dense) * width, job, "Use fewer rows or columns.")
+        reserve((12 + rows * training) * width, job, "Use fewer rows or columns.")
     table = (_Sparse if sparse else _Matrix)(matrix, array_names(width), rows)
     table.named = False
     return table
@@ -184,6 +188,9 @@ def _from_mapping(data: Mapping[Any, Any]) -> Table:
     """Read a dict of columns. A single value among them stands for every row."""
     names, values = label_names(data), list(data.values())
     kinds = set(map(type, values))
+    if np.ndarray in kinds:  # An array of no dimensions is a single value.
+        values = [v[()] if type(v) is np.ndarray else v for v in values]
+        kinds = set(map(type, values))
     flat = {k for k in kinds if hasattr(k, "__len__") and not issubclass(k, str | bytes)}
     if not flat:
         return one_row(names, np.array(values, dtype=object))

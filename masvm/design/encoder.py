@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -151,7 +152,7 @@ class Encoder:
                 label = None if new.name is None else pd.Index([new.name])
                 return one_row(names, new.to_numpy(), label)
             new = new.to_numpy() if is_row else new
-        table = as_table(new, "The new data")
+        table = as_table([new] if isinstance(new, Real) else new, "The new data")
         if table.named and self.named:
             return table
         if table.named and not self._reads.isdisjoint(table.names):

@@ -98,7 +98,7 @@ class Expression:
             raise
         except Exception as error:
             raise ValueError(
-                f"{self.what} could not be computed: {error}{self._text_hint(operands)}"
+                f"{self.what} could not be computed: {error}{self._hint(operands)}"
             ) from error
 
     def run(self, code: str, operands: Mapping[str, pd.Series], states: dict[str, Any]) -> Any:
@@ -113,7 +113,9 @@ class Expression:
     def _operands(self, data: Mapping[str, Vector]) -> dict[str, pd.Series]:
         return {f"_{k}": _operand(data[name], name) for k, name in enumerate(self.columns)}
 
-    def _text_hint(self, operands: Mapping[str, pd.Series]) -> str:
+    def _hint(self, operands: Mapping[str, pd.Series]) -> str:
+        if " ^ " in str(self.code):
+            return ". Inside a function, a power is written **, not ^."
         for name, values in zip(self.columns, operands.values(), strict=True):
             if text := [cell for cell in values.tolist() if isinstance(cell, str)]:
                 return f". Column {name!r} holds text, such as {odd_cell(text)}."

@@ -52,6 +52,8 @@ class ParsedFormula:
                 "I(score >= 6)."
             )
         self.response = self._variable(self._bind(left, scope, True)[1])
+        if self.response.code == "C(_0)":  # The response is a factor already.
+            self.response = Expression.of_column(self.response.columns[0])
         self.tree = self._bind(tree.args[1], scope, True)
 
     def expand(self, reserved: Collection[str]) -> Formula:
@@ -110,7 +112,7 @@ class ParsedFormula:
                     f"alone. For a power, write I({base[1]}**{power})."
                 )
             return ("power", base, int(power))
-        if symbol in ("*", ":", "/", "in", "."):
+        if symbol in ("*", ":", "/", "."):
             return (symbol, *(self._bind(operand, scope, added) for operand in node.args))
         if symbol is not None:
             raise ValueError(f"The formula {self.text!r} has a {symbol!r} that it cannot use.")
@@ -164,9 +166,8 @@ class ParsedFormula:
             return _crossed(left, right)
         if symbol == "*":
             return left | right | _crossed(left, right)
-        outer, inner = (left, right) if symbol == "/" else (right, left)
-        together = tuple(name for term in outer.values() for name in term)
-        return outer | _crossed({together: together}, inner)
+        together = tuple(name for term in left.values() for name in term)
+        return left | _crossed({together: together}, right)
 
     def _remove(self, key: tuple[str, ...], terms: _Terms) -> None:
         if terms.pop(key, None) is None and len(key) == 1 and key[0] in self.expressions:

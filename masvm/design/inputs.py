@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from masvm.design.build import Design, build_design
-from masvm.design.columns import as_vector, is_real
+from masvm.design.columns import as_vector, is_real, missing_cells
 from masvm.design.containers import as_table
 from masvm.design.formula import Formula, ParsedFormula
 from masvm.design.names import INTERCEPT, quoted
@@ -66,8 +66,10 @@ class Inputs:
                 f"y must hold one value for each row, but has shape {y.shape}. "
                 "The response comes first: (y, X)."
             )
+        if isinstance(y, pd.DataFrame):
+            y = y.squeeze(axis=1)
         given = {"y": y, "status": status, "sample_weight": sample_weight}
-        return cls(as_table(X, "X", dense=True), None, given, positive, missing)
+        return cls(as_table(X, "X", training=True), None, given, positive, missing)
 
     @classmethod
     def from_formula(
@@ -86,7 +88,7 @@ class Inputs:
         Names that are not columns are looked up in `variables`: by default, those of the
         nearest caller outside this package.
         """
-        table = as_table(data, "data")
+        table = as_table(data, "data", training=True)
         parsed = ParsedFormula(
             formula, table, caller_variables() if variables is None else variables
         )
@@ -110,8 +112,8 @@ class Inputs:
 
     def _expand(self, reserved: set[str]) -> Formula:
         table = self._table
-        if table.named and self._has_own_intercept():
-            reserved.add(INTERCEPT)
+        if table.named:
+            reserved |= self._fillers()
         if self._formula is not None:
             formula = self._formula.expand(reserved)
         elif reserved:
@@ -122,12 +124,16 @@ class Inputs:
             self._refuse_leaks(formula)
         return formula
 
-    def _has_own_intercept(self) -> bool:
-        """Say whether the data has the constant column that formula libraries add."""
-        if INTERCEPT not in self._table.position:
-            return False
-        column = self._table.column(INTERCEPT)
-        return is_real(column.dtype) and len(pd.unique(column)) == 1
+    def _fillers(self) -> set[str]:
+        """Find columns that are no data: a ready-made intercept, or a file's trailing commas."""
+        table = self._table
+        unnamed = (name for name in table.names if name.startswith("Unnamed: "))
+        fillers = {name for name in unnamed if missing_cells(table.column(name)).all()}
+        if INTERCEPT in table.position:
+            column = table.column(INTERCEPT)
+            if is_real(column.dtype) and len(pd.unique(column)) == 1:
+                fillers.add(INTERCEPT)
+        return fillers
 
     def _refuse_leaks(self, formula: Formula) -> None:
         """Refuse covariates that would give the labels away unnoticed."""

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
@@ -24,6 +25,11 @@ def quoted(name: str) -> str:
     return name if name.isidentifier() else f"`{name}`"
 
 
+def tidy_text(text: str) -> str:
+    """Remove padding, and encode accents in one way."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
 def brief(value: Any) -> str:
     """Show a value in a message, cut short if it is long."""
     return shorten(repr(value), 60)
@@ -39,7 +45,9 @@ def suggestion(name: object, known: Collection[str]) -> str:
     """Return a sentence that offers the nearest of the known names, or else lists them."""
     folded = {other.strip().casefold(): other for other in known}
     near = difflib.get_close_matches(str(name).strip().casefold(), folded, n=1)
-    return f"Did you mean {folded[near[0]]!r}?" if near else f"There are: {listing(known)}."
+    if near:
+        return f"Did you mean {folded[near[0]]!r}?"
+    return f"There are: {listing(known) or 'none'}."
 
 
 def repeated(names: Sequence[str]) -> list[str]:

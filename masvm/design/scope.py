@@ -14,7 +14,7 @@ import numpy as np
 
 from masvm.design.expressions import Expression, capture
 from masvm.design.functions import FIXED, PLACEHOLDER, fixed
-from masvm.design.names import suggestion
+from masvm.design.names import repeated, suggestion
 from masvm.design.tables import Table, row_values
 
 _QUOTED = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|`([^`]*)`""")
@@ -85,8 +85,13 @@ class Scope:
 
     @cached_property
     def _normalised(self) -> dict[str, str]:
-        """Python's parser rewrites some letters, such as the micro sign, in the names it reads."""
-        return {unicodedata.normalize("NFKC", n): n for n in self.table.names if not n.isascii()}
+        """Columns by the name that a formula can spell, where only one has that name.
+
+        Python's parser rewrites some letters, such as the micro sign, and files pad their headers.
+        """
+        names = [unicodedata.normalize("NFKC", name.strip()) for name in self.table.names]
+        twice = set(repeated(names))
+        return {k: name for k, name in zip(names, self.table.names, strict=True) if k not in twice}
 
 
 class _Binder(ast.NodeTransformer):

@@ -56,7 +56,8 @@ class Variable:
         expression, raw = expression.learn(data)
         what = expression.what
         if isinstance(raw, C):
-            return cls._factor(expression, read_categories(flat(raw, what, rows), what), raw)
+            forced = read_categories(flat(raw, what, rows), what)
+            return cls._factor(expression, forced.tidied(), raw)
         if expression.code is not None and as_cells(raw).ndim == 2:
             matrix = _matrix(raw, what, rows)
             fields = getattr(unwrapped(raw), "columns", range(1, matrix.shape[1] + 1))
@@ -64,6 +65,7 @@ class Variable:
         column = read_column(flat(raw, what, rows), what)
         if not isinstance(column, Categories):
             return cls(expression, [""]), _checked(column, what)[:, None]
+        column = column.tidied()
         if expression.code is None and not column.declared:
             require_factor(column, expression.name)
         return cls._factor(expression, column, C(None))
@@ -117,7 +119,7 @@ class Variable:
         """Evaluate on complete new rows."""
         raw, what = self.expression.evaluate(data), self.expression.what
         if self.levels is not None:
-            return self._codes(read_categories(flat(raw, what, rows), what))
+            return self._codes(read_categories(flat(raw, what, rows), what).tidied())
         if self.suffixes == [""]:
             return _checked(read_numbers(flat(raw, what, rows), what), what)[:, None]
         matrix = _matrix(raw, what, rows)
