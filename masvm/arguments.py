@@ -44,20 +44,12 @@ def check_settings(
         library=choice(library, "library", LIBRARIES),
         random_state=seed(random_state),
     )
-    nested_only = {"order": settings.order != "l1", "n_models": n_models is not None}
-    if library == "extended":
-        _refuse("library='extended'", nested_only | {"candidates": candidates is not None})
-    elif candidates is not None:
-        _refuse("candidates", nested_only)
+    if candidates is not None and (n_models is not None or settings.order != "l1"):
+        raise ValueError(
+            f"candidates and {'order' if n_models is None else 'n_models'} are two ways to choose "
+            "the candidates: give only one."
+        )
     return settings
-
-
-def _refuse(source: str, given: Mapping[str, bool]) -> None:
-    for argument, is_given in given.items():
-        if is_given:
-            raise ValueError(
-                f"{source} and {argument} are two ways to choose the candidates: give only one."
-            )
 
 
 def _is_list(value: Any) -> bool:

@@ -23,7 +23,7 @@ def weights(ax: "Axes | None", candidates: pd.DataFrame) -> "Axes":
     families = candidates.groupby("family", sort=False)["weight"]
     for family, weight in families:
         ax.bar(weight.index, weight, label=f"{family} ({weight.sum():.2f})")
-    if families.ngroups > 1:
+    if 1 < families.ngroups < len(candidates):
         ax.legend(title="Family (total weight)")
     ax.set(ylabel="Weight", title="Weights of the candidates")
     return _number_candidates(ax, candidates)
@@ -35,8 +35,9 @@ def cv(ax: "Axes | None", candidates: pd.DataFrame, cv_loss: float, null_loss: f
     families = candidates.groupby("family", sort=False)["cv_loss"]
     for family, loss in families:
         line = "none" if family == "given" else "-"
-        label = family if families.ngroups > 1 else "Candidate"
-        ax.plot(loss.index, loss.to_numpy(), marker=".", linestyle=line, label=label)
+        label = "Candidate" if families.ngroups == 1 else family if len(loss) > 1 else None
+        marker = "." if len(loss) > 1 else "o"
+        ax.plot(loss.index, loss.to_numpy(), marker=marker, linestyle=line, label=label)
     used = candidates[candidates["weight"] > 0]
     area = 30 + 300 * used["weight"]
     ax.scatter(used.index, used["cv_loss"], area, "none", edgecolors="k", label="Has weight")
@@ -45,6 +46,7 @@ def cv(ax: "Axes | None", candidates: pd.DataFrame, cv_loss: float, null_loss: f
     # A barely separable candidate can lose many times more than the rest.
     if candidates["cv_loss"].max() > 4 * null_loss and cv_loss > 0:
         ax.set_yscale("log")
+        ax.locator_params(axis="y", subs=(1, 2, 5))
         ax.yaxis.set_major_formatter("{x:g}")
     ax.set(ylabel="Held-out hinge loss", title="Cross-validation")
     ax.legend()
@@ -54,6 +56,8 @@ def cv(ax: "Axes | None", candidates: pd.DataFrame, cv_loss: float, null_loss: f
 def _number_candidates(ax: "Axes", candidates: pd.DataFrame) -> "Axes":
     ax.set(xlabel="Candidate", xlim=(0.3, len(candidates) + 0.7))
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+    if len(candidates) > 1 and candidates["family"].is_unique:
+        ax.set_xticks(candidates.index, candidates["family"])
     return ax
 
 

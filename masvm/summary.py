@@ -44,7 +44,7 @@ def summarise(res: MASVMResults, max_rows: int | None) -> Summary:
 def _facts(res: MASVMResults) -> Facts:
     sample, diagnostics = res._sample, res.diagnostics
     positive = sample.sample_weight @ (sample.y > 0) / sample.sample_weight.sum()
-    return [
+    facts: Facts = [
         *sample_facts(res),
         ("Candidates (K)", diagnostics.K),
         ("Largest size (k_bar)", diagnostics.k_bar),
@@ -55,8 +55,11 @@ def _facts(res: MASVMResults) -> Facts:
         ("CV error", percent(res.cv_error)),
         ("Intercept-only error", percent(min(positive, 1 - positive))),
         ("Threshold", res.threshold),
-        ("Optimality rate", diagnostics.optimality_rate),
     ]
+    # The theorem is about unpenalised candidates.
+    if res._settings.library == "nested":
+        facts.append(("Optimality rate", diagnostics.optimality_rate))
+    return facts
 
 
 def _ordering(res: MASVMResults) -> str:
@@ -75,23 +78,19 @@ def _validation(res: MASVMResults) -> str:
     if isinstance(cv, int):
         return count(min(cv, units or int(np.count_nonzero(res._sample.sample_weight))), "fold")
     if res._settings.library == "extended":
-        return "folds"
+        return "held-out folds"
     return "leave-one-out" if units is None else "leave-group-out"
 
 
 def _families(res: MASVMResults) -> Table:
-    rows = [
-        (
-            family,
-            len(own),
-            int((own["weight"] > 0).sum()),
-            own["cv_loss"].min(),
-            own["weight"].sum(),
-        )
-        for family, own in res.model_table.groupby("family", sort=False)
-    ]
-    headers = ["family", "candidates", "with weight", "best CV loss", "weight"]
-    return Table("Families of candidates", headers, rows)
+    families = res.model_table.groupby("family", sort=False)
+    table = families.agg({"columns": "max", "cv_loss": "min", "weight": "sum"})
+    if families.ngroups == len(res.weights):
+        table.columns = ["columns", "CV loss", "weight"]
+    else:
+        table.columns = ["most columns", "best CV loss", "weight"]
+        table.insert(0, "candidates", families.size())
+    return Table.from_frame("Families of candidates", table)
 
 
 def _candidates(res: MASVMResults, max_rows: int | None) -> Table:

@@ -133,7 +133,7 @@ def test_select_clips_its_scores():
         ({"candidates": []}, "list of lists"),
         ({"candidates": [["a"]], "n_models": 1}, "candidates and n_models"),
         ({"candidates": [["a"]], "order": "kolmogorov"}, "candidates and order"),
-        ({"library": "extended", "candidates": [["a"]]}, "extended' and candidates"),
+        ({"library": "extended", "candidates": [["a"]]}, "candidates has no meaning"),
         ({"library": "all"}, "library must be"),
         ({"keep": "z"}, "keep names 'z'"),
         ({"order_folds": 1}, "order_folds must be"),
