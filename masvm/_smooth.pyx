@@ -1,0 +1,152 @@
+"""Penalised fits of the smooth hinge, L(m) = (sqrt(4 + m^2) - m) / 2.
+
+Minimise  sum_i share_i L(y_i (b_0 + b'z_i)) + sum_j l1_j |b_j| + l2 / 2 |b|^2.
+
+Each Newton step solves its penalised least-squares problem by coordinate descent, on columns
+centred by the curvature so that the intercept stays optimal. The step is halved until it descends.
+"""
+
+from libc.math cimport copysign, fabs
+
+from masvm._kernel cimport Kernel
+from masvm._vector cimport vec_add
+
+import numpy as np
+
+
+cdef extern from "_smooth.h" nogil:
+    double smooth_dot(int n, const double* a, const double* b)
+    void smooth_move(int n, double step, const double* weight, const double* z, double centre,
+                     double* out)
+    void smooth_product(int n, const double* a, const double* b, double* out)
+    void smooth_rows(int n, const double* y, const double* share, const double* score,
+                     double* loss, double* pull, double* curvature)
+
+cdef double TOLERANCE = 1e-7  # on a Newton step's relative gain
+cdef double SETTLED = 1e-3  # a step ends when a sweep gains this much of what its first did
+cdef int MOST_STEPS = 1000, MOST_SWEEPS = 200, MOST_HALVINGS = 60
+
+
+cdef class SmoothSolver(Kernel):
+    """Fits with one set of row weights. `Zt` has a row for each column of the design.
+
+    After a fit, `scores` has every row's score, and `pulls` is minus the derivative of the loss
+    in each score.
+    """
+
+    cdef readonly object scores, pulls
+    cdef const double[:, ::1] Zt
+    cdef const double[::1] y, share, l1
+    cdef const Py_ssize_t[::1] columns
+    cdef double[::1] b, score, pull
+    cdef double l2, total_curvature
+    cdef int n
+    cdef double *curvature
+    cdef double *residual
+    cdef double *scratch
+    cdef double *before
+    cdef double *centre
+    cdef double *diagonal  # negative until the step needs it
+
+    def __init__(self, Zt, y, share, poll):
+        self.Zt, self.y, self.share, self.poll, self.n = Zt, y, share, poll, len(y)
+        self.scores, self.pulls = np.zeros((2, self.n))
+        self.score, self.pull = self.scores, self.pulls
+        self.reserve(&self.curvature, self.n * sizeof(double))
+        self.reserve(&self.residual, self.n * sizeof(double))
+        self.reserve(&self.scratch, self.n * sizeof(double))
+
+    def solve(self, columns, l1, double l2, coefs):
+        """Move `coefs`, the intercept and the slopes of `columns`, to the optimum.
+
+        `l2` must be positive, and each class must have some share.
+        """
+        self.columns, self.l1, self.l2, self.b = columns, l1, l2, coefs
+        cdef size_t size = self.b.shape[0] * sizeof(double)
+        with nogil:
+            self.reserve(&self.before, size)
+            self.reserve(&self.centre, size)
+            self.reserve(&self.diagonal, size)
+            self.descend()
+
+    cdef int descend(self) except -1 nogil:
+        cdef Py_ssize_t j
+        cdef double last, value = self.objective()
+        cdef int _step, _halving
+        for _step in range(MOST_STEPS):
+            for j in range(self.b.shape[0]):
+                self.before[j] = self.b[j]
+            self.newton_step(TOLERANCE * value)
+            last = value
+            for _halving in range(MOST_HALVINGS):
+                value = self.objective()
+                if value <= last * (1 + TOLERANCE):
+                    break
+                for j in range(self.b.shape[0]):
+                    self.b[j] = (self.b[j] + self.before[j]) / 2
+            if fabs(last - value) <= TOLERANCE * last:
+                return 0
+        return self.fail("Newton's method did not settle")
+
+    cdef double objective(self) except -1 nogil:
+        """Return the objective at `b`, and set the rows' scores and derivatives."""
+        cdef Py_ssize_t i, j
+        cdef double slope, penalty = 0
+        for i in range(self.n):
+            self.score[i] = self.b[0]
+        for j in range(self.columns.shape[0]):
+            slope = self.b[1 + j]
+            if slope != 0:
+                vec_add(self.n, slope, &self.Zt[self.columns[j], 0], &self.score[0])
+                penalty += self.l1[j] * fabs(slope) + self.l2 / 2 * slope * slope
+                self.spend(self.n)
+        smooth_rows(self.n, &self.y[0], &self.share[0], &self.score[0], self.scratch,
+                    &self.pull[0], self.curvature)
+        return penalty + smooth_dot(self.n, &self.share[0], self.scratch)
+
+    cdef int newton_step(self, double negligible) except -1 nogil:
+        cdef Py_ssize_t i, j
+        cdef double gain, enough, shift = 0, total = 0
+        cdef int sweep
+        for i in range(self.n):
+            shift += self.pull[i]
+            total += self.curvature[i]
+        shift /= total
+        self.total_curvature = total
+        self.b[0] += shift
+        for i in range(self.n):
+            self.residual[i] = self.pull[i] - shift * self.curvature[i]
+        for j in range(self.columns.shape[0]):
+            self.diagonal[j] = -1
+        for sweep in range(MOST_SWEEPS):
+            gain = 0
+            for j in range(self.columns.shape[0]):
+                if sweep == 0 or self.b[1 + j] != 0:
+                    gain += self.update(j)
+                    self.spend(8.0 * self.n)
+            if sweep == 0:
+                enough = max(SETTLED * gain, 0.1 * negligible)
+            if gain <= enough:
+                break
+        return 0
+
+    cdef double update(self, Py_ssize_t j) noexcept nogil:
+        """Minimise the step's quadratic in one slope, and return about twice the gain."""
+        cdef const double* z = &self.Zt[self.columns[j], 0]
+        cdef double slope = self.b[1 + j], target = smooth_dot(self.n, z, self.residual)
+        cdef double moment, change
+        if slope == 0 and fabs(target) <= self.l1[j]:
+            return 0
+        if self.diagonal[j] < 0:
+            smooth_product(self.n, self.curvature, z, self.scratch)
+            moment = smooth_dot(self.n, self.curvature, z)
+            self.centre[j] = moment / self.total_curvature
+            self.diagonal[j] = max(smooth_dot(self.n, self.scratch, z) - moment * self.centre[j], 0)
+        target += self.diagonal[j] * slope
+        self.b[1 + j] = (
+            copysign(max(fabs(target) - self.l1[j], 0), target) / (self.diagonal[j] + self.l2)
+        )
+        change = self.b[1 + j] - slope
+        self.b[0] -= change * self.centre[j]
+        smooth_move(self.n, -change, self.curvature, z, self.centre[j], self.residual)
+        return change * change * (self.diagonal[j] + self.l2)
