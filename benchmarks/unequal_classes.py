@@ -22,7 +22,7 @@ import masvm
 REPS = 40
 
 
-def simulated(share, shift, n):
+def simulated(share, shift, n, rare_flag=False):
     """Ten normal covariates, of which three move by `shift` in the positive class."""
 
     def split(seed):
@@ -30,6 +30,8 @@ def simulated(share, shift, n):
         y = rng.random(n + 20_000) < share
         X = rng.standard_normal((len(y), 10))
         X[y, :3] += shift
+        if rare_flag:
+            X[:, -1] = rng.random(len(y)) < np.where(y, 0.04, 0.002)
         return X[:n], X[n:], y[:n], y[n:]
 
     return split
@@ -55,6 +57,7 @@ def figures(X, X_test, y, y_test):
 problems = {
     "20% positive, n = 200": simulated(0.2, 0.55, 200),
     "20% positive, n = 1000": simulated(0.2, 0.55, 1000),
+    "The same, with a rare flag": simulated(0.2, 0.55, 1000, rare_flag=True),
     "5% positive, n = 1000": simulated(0.05, 0.55, 1000),
     "20% positive, pure noise, n = 200": simulated(0.2, 0.0, 200),
 }
