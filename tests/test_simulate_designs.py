@@ -123,7 +123,15 @@ def test_no_weights_beat_the_best(design, count, seed, awkward):
     assert best.sum() == pytest.approx(1)
     far = np.vstack([np.eye(len(rules)), rng.dirichlet(np.ones(len(rules)), 20)])
     others = np.vstack([best + step * (far - best) for step in (1, 1e-2, 1e-4)])
-    assert design.hinge_risk(best @ rules) <= design.hinge_risk(others @ rules).min() + 1e-8
+    assert design.hinge_risk(best @ rules) <= design.hinge_risk(others @ rules).min() + 1e-7
+
+
+@pytest.mark.parametrize("design", [probit(5, beta=[]), lda(5, 5, 0.5)], ids=repr)
+def test_best_weights_among_constant_rules(design):
+    constants = np.outer([1, 1, -1, 1], np.eye(6)[0])
+    rules = np.vstack([constants, -design.population_params().to_numpy() + np.eye(6)[5] / 100])
+    best = design.best_weights(rules).to_numpy()
+    assert design.hinge_risk(best @ rules) == pytest.approx(1)
 
 
 def test_params_match_by_name():

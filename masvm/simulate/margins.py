@@ -11,13 +11,15 @@ b'Cb, where offset = b0 + b'centre and gain = b'shift. A risk is the mean over t
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq, minimize
+from scipy.optimize import brentq
 from scipy.special import ndtr
 
 from masvm.arrays import Floats
 
-# The most by which `best_weights` may miss the least risk, by the bound that convexity gives.
-_TOLERANCE = 1e-6
+# The share of the least risk by which `best_weights` may miss it.
+_TOLERANCE = 1e-8
+_NEGLIGIBLE = 1e-100
+_MOST_STEPS = 1000
 
 
 def density(z: Floats) -> Floats:
@@ -47,66 +49,90 @@ class Margins:
     def hinge_risk(self, weights: Floats, clipped: bool = False) -> Floats:
         """Return the expected hinge loss of the average that each row of `weights` gives."""
         mean, sd = self._moments(weights)
-        risk = self._shortfall(1 - mean, sd)
-        return risk - self._shortfall(-1 - mean, sd) if clipped else risk
+        risk = self._shortfall(1, mean, sd)
+        return risk - self._shortfall(-1, mean, sd) if clipped else risk
 
     def error_rate(self, weights: Floats) -> Floats:
         """Return the probability of a wrong sign for each row of `weights`."""
         mean, sd = self._moments(weights)
         return ndtr(_standardise(-mean, sd)) @ self.mass
 
-    def gradient(self, weights: Floats) -> Floats:
-        """Return the gradient of the hinge risk at one vector of weights."""
-        mean, sd = self._moments(weights)
-        z = _standardise(1 - mean, sd)
-        inside = self.mass * ndtr(z)
-        shifting = self.offset * (inside @ np.sign(self.t)) + self.gain * (inside @ np.abs(self.t))
-        spreading = (self.mass @ density(z)) * (self.covariance @ weights) / np.where(sd, sd, 1)
-        return spreading - shifting
-
     def best_weights(self) -> Floats:
-        """Return weights on the simplex with the least hinge risk."""
-        # A barely separable fit can be thousands of times the size of the others.
-        size = np.sqrt(1 + self.offset**2 + self.gain**2 + np.diag(self.covariance))
-        weights = 1 / size / np.sum(1 / size)
-        for _ in range(10):
-            found = minimize(
-                lambda v: float(self.hinge_risk(v / size)),
-                weights * size,
-                jac=lambda v: self.gradient(v / size) / size,
-                method="SLSQP",
-                bounds=[(0, None)] * len(size),
-                constraints={
-                    "type": "eq",
-                    "fun": lambda v: np.sum(v / size) - 1,
-                    "jac": lambda v: 1 / size,
-                },
-                options={"ftol": 1e-15, "maxiter": 500},
-            )
-            weights = np.where(found.x > 1e-12, found.x / size, 0)
-            weights /= weights.sum()
-            gradient = self.gradient(weights)
-            if np.max((gradient @ weights - gradient) / size) < _TOLERANCE:
+        """Return weights on the simplex with the least hinge risk.
+
+        A primal-dual barrier method. The risk has a kink where the average is the constant 1 or
+        -1, so scores get independent noise that shrinks with the barrier.
+        """
+        weights = np.full(len(self.gain), 1 / len(self.gain))
+        barrier = float(self.hinge_risk(weights)) / 100
+        prices = barrier / weights
+        for _ in range(_MOST_STEPS):
+            risk, gradient, hessian = self._expansion(weights, noise=barrier)
+            if risk < _NEGLIGIBLE:
                 return weights
+            # Steps are relative to the weights, which keeps the system well scaled.
+            slope = weights * gradient - barrier
+            system = hessian * np.outer(weights, weights) + np.diag(weights * prices)
+            system += 1e-13 * np.diag(np.diag(system))  # Candidates may be copies of each other.
+            free, back = np.linalg.solve(system, np.column_stack([-slope, weights])).T
+            step = free - back * (weights @ free) / (weights @ back)
+            descent = step @ system @ step
+            if descent < barrier:
+                if barrier * (len(weights) + 1) < _TOLERANCE * risk:
+                    return self._without_traces(weights)
+                barrier = min(barrier, risk) / 30
+                continue
+            length = 0.99 / max(0.99, -step.min())
+            while length > _NEGLIGIBLE:
+                moved = weights * (1 + length * step)
+                change = self._shortfall(1, *self._moments(moved, barrier)) - risk
+                if change - barrier * np.log1p(length * step).sum() < -0.1 * length * descent:
+                    break
+                length /= 2
+            prices = np.maximum(barrier / weights - prices * step, barrier / moved / 100)
+            weights = moved / moved.sum()
         raise RuntimeError("the search for the weights with the least risk did not converge")
 
     def best_multiple(self) -> float:
         """Return the multiple with the least hinge risk of one rule with unit variance."""
-        low, high = 1e-3, 1.0
-        while self.gradient(np.array([high]))[0] < 0:
-            low, high = high, 2 * high
-        return brentq(lambda c: self.gradient(np.array([c]))[0], low, high, xtol=1e-14)
 
-    def _moments(self, weights: Floats) -> tuple[Floats, Floats]:
+        def slope(multiple: float) -> float:
+            return self._expansion(np.array([multiple]))[1][0]
+
+        low, high = 1e-3, 1.0
+        while slope(high) < 0:
+            low, high = high, 2 * high
+        return brentq(slope, low, high, xtol=1e-14)
+
+    def _without_traces(self, weights: Floats) -> Floats:
+        """Set to 0 the weights that only the barrier kept above it."""
+        clean = np.where(weights > 1e-6, weights, 0)
+        clean /= clean.sum()
+        return clean if self.hinge_risk(clean) <= self.hinge_risk(weights) else weights
+
+    def _expansion(self, weights: Floats, noise: float = 0) -> tuple[float, Floats, Floats]:
+        """Return the hinge risk at one vector of weights, with its gradient and Hessian."""
+        mean, sd = self._moments(weights, noise)
+        z = _standardise(1 - mean, sd)
+        of_mean = np.outer(np.sign(self.t), self.offset) + np.outer(np.abs(self.t), self.gain)
+        of_sd = self.covariance @ weights / sd
+        inside, on_margin = self.mass * ndtr(z), self.mass * density(z)
+        gradient = on_margin.sum() * of_sd - inside @ of_mean
+        of_z = of_mean + np.outer(z, of_sd)
+        hessian = of_z.T * on_margin @ of_z
+        hessian += on_margin.sum() * (self.covariance - np.outer(of_sd, of_sd))
+        return float(self._shortfall(1, mean, sd)), gradient, hessian / sd
+
+    def _moments(self, weights: Floats, noise: float = 0) -> tuple[Floats, Floats]:
         mean = np.multiply.outer(weights @ self.offset, np.sign(self.t))
         mean += np.multiply.outer(weights @ self.gain, np.abs(self.t))
         variance = np.sum(weights @ self.covariance * weights, axis=-1, keepdims=True)
-        return mean, np.sqrt(np.maximum(variance, 0))
+        return mean, np.sqrt(np.maximum(variance, 0) + noise**2)
 
-    def _shortfall(self, mean: Floats, sd: Floats) -> Floats:
-        """Return the expected positive part of a variable with these moments given t."""
-        z = _standardise(mean, sd)
-        return (mean * ndtr(z) + sd * density(z)) @ self.mass
+    def _shortfall(self, level: float, mean: Floats, sd: Floats) -> Floats:
+        """Return the expected (level - margin)+ of a margin with these moments given t."""
+        z = _standardise(level - mean, sd)
+        return ((level - mean) * ndtr(z) + sd * density(z)) @ self.mass
 
 
 def _standardise(mean: Floats, sd: Floats) -> Floats:
