@@ -8,6 +8,7 @@ import pandas as pd
 
 from masvm.arrays import Floats
 from masvm.design import Design, Encoder, Inputs
+from masvm.options import choice
 from masvm.problem import Problem
 from masvm.records import record
 
@@ -85,8 +86,8 @@ class Classifier:
         What to do with rows that have a missing cell.
     sample_weight : array-like or str, optional
         Multiplies each row's loss. A string names a column.
-    class_weight : None, "balanced" or dict
-        Multiplies each class's loss. "balanced" gives class c the weight n / (2 n_c).
+    class_weight : None, "balanced", "auto" or dict
+        Multiplies each class's loss, as in `MASVM`.
     """
 
     #: The default, which a subclass may change.
@@ -139,8 +140,18 @@ class Classifier:
         vars(model).update(options)
         return model
 
+    def _asks_for(self, mode: str) -> bool:
+        """Say whether `class_weight` is this word."""
+        return isinstance(self.class_weight, str) and self.class_weight == mode
+
     def _prepare(self, groups: Any, class_weight: ClassWeight) -> tuple[Design, Problem]:
-        """Return the design, and the standardised problem with its class weights."""
+        """Return the design, and the standardised problem with its class weights.
+
+        "auto" starts without any.
+        """
+        if isinstance(class_weight, str):
+            choice(class_weight, "class_weight", ("auto", "balanced"), "None or a dict by label")
+            class_weight = None if class_weight == "auto" else class_weight
         design = self._inputs.design(groups)
         weights = design.class_weights(class_weight)
         problem = Problem.standardise(design.X, design.y, design.sample_weight, design.starts)

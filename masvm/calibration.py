@@ -20,15 +20,17 @@ class Sigmoid:
     slope: float
 
     @classmethod
-    def fit(cls, scores: Floats, y: Floats, weight: Floats) -> Self:
+    def fit(cls, scores: Floats, y: Floats, weight: Floats, sizes: Floats | None = None) -> Self:
         """Maximise the weighted likelihood of Platt's targets, given held-out scores.
 
         The targets, (n+ + 1) / (n+ + 2) and 1 / (n- + 2), keep the slope finite when the scores
-        separate the classes. They count rows, so the scale of the weights does not matter.
+        separate the classes. n- and n+ are `sizes`. By default they count rows, so the scale of
+        the weights does not matter.
         """
         used = weight > 0
         scores, positive, share = scores[used], y[used] > 0, weight[used] / weight.sum()
-        target = np.where(positive, 1 - 1 / (positive.sum() + 2), 1 / ((~positive).sum() + 2))
+        minus, plus = np.bincount(positive, minlength=2) if sizes is None else sizes
+        target = np.where(positive, 1 - 1 / (plus + 2), 1 / (minus + 2))
         rate = share @ target
         base = float(np.log(rate / (1 - rate)))
         centre = share @ scores

@@ -62,12 +62,11 @@ def fit_classifier(
         Whether ``class_weight`` is "auto". Otherwise there is one fit, and the threshold is 0.
     """
     fit = _fit_once(problem, settings, workers)
-    positive = fit.rule.is_positive(fit.scores[problem.sample_weight > 0])
-    if not auto_balance or (positive.any() and not positive.all()):
+    if not (auto_balance and fit.rule.is_constant(fit.scores, problem.sample_weight)):
         return fit
     totals = np.bincount(problem.y > 0, problem.sample_weight)
     if totals[0] != totals[1]:
-        del fit, positive  # Two sets of margins would double the peak memory.
+        del fit  # Two sets of margins would double the peak memory.
         fit = _fit_once(problem.with_class_weights(*totals.mean() / totals), settings, workers)
     return replace(fit, rule=replace(fit.rule, threshold=fit.sigmoid.midpoint), rebalanced=True)
 

@@ -6,7 +6,6 @@ from typing import Any
 from masvm.arguments import check_settings
 from masvm.base import Classifier, ClassWeight, Sample
 from masvm.classifier import fit_classifier
-from masvm.options import choice
 from masvm.results import MASVMResults
 from masvm.workers import Workers
 
@@ -119,10 +118,7 @@ class MASVM(Classifier):
         MASVMResults
         """
         workers = Workers(n_jobs, progress)
-        mode = self.class_weight if isinstance(self.class_weight, str) else None
-        if mode is not None:
-            choice(mode, "class_weight", ("auto", "balanced"), "None or a dict by label")
-        design, problem = self._prepare(groups, None if mode == "auto" else self.class_weight)
+        design, problem = self._prepare(groups, self.class_weight)
         settings = check_settings(
             design,
             order=order,
@@ -135,6 +131,6 @@ class MASVM(Classifier):
             library=library,
             random_state=random_state,
         )
-        fit = fit_classifier(problem, settings, workers, auto_balance=mode == "auto")
+        fit = fit_classifier(problem, settings, workers, auto_balance=self._asks_for("auto"))
         sample = Sample.describe(design, fit.problem)
-        return MASVMResults.collect(fit, sample, settings, balanced=mode == "balanced")
+        return MASVMResults.collect(fit, sample, settings, balanced=self._asks_for("balanced"))

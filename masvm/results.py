@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from masvm import metrics, plots
+from masvm import plots
 from masvm.arrays import Floats, Ints
 from masvm.averaging import Average, Library, Settings
 from masvm.base import Sample
@@ -157,22 +157,6 @@ class MASVMResults(RuleResults):
     def cv_margins(self) -> pd.DataFrame:
         """Each row's sign times its held-out score, by each candidate."""
         return pd.DataFrame(self._margins, self._sample.index, self._numbers, copy=False)
-
-    @property
-    def cv_scores(self) -> pd.Series:
-        """Each row's held-out score by the average."""
-        return pd.Series(self._held_out_scores, self._sample.index, name="score", copy=True)
-
-    @cached_property
-    def cv_loss(self) -> float:
-        """The held-out hinge loss of the average, with sample and class weights."""
-        return float(mean_hinge(self._held_out_scores * self._sample.y, self._sample.weight))
-
-    @cached_property
-    def cv_error(self) -> float:
-        """The held-out error rate of the average at its threshold, with sample weights."""
-        positive = self._rule.is_positive(self._held_out_scores)
-        return metrics.error_rate(positive, self._sample.y, self._sample.sample_weight)
 
     @property
     def null_loss(self) -> float:

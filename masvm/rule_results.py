@@ -91,6 +91,26 @@ class RuleResults(Saveable):
         """The weight that the fit gave each class, by label."""
         return dict(zip(self.classes, self._sample.class_weights, strict=True))
 
+    @property
+    def cv_scores(self) -> pd.Series:
+        """Each row's score by a fit that left it out."""
+        return pd.Series(self._held_out_scores, self._sample.index, name="score", copy=True)
+
+    @cached_property
+    def cv_loss(self) -> float:
+        """The held-out hinge loss, with sample and class weights."""
+        return float(mean_hinge(self._held_out_scores * self._sample.y, self._sample.weight))
+
+    @cached_property
+    def cv_error(self) -> float:
+        """The held-out error rate at the threshold, with sample weights."""
+        positive = self._rule.is_positive(self._held_out_scores)
+        return metrics.error_rate(positive, self._sample.y, self._sample.sample_weight)
+
+    @property
+    def _predicts_one_class(self) -> bool:
+        return self._rule.is_constant(self._scores, self._sample.sample_weight)
+
     def predict(self, new: Any = None, which: str = "class") -> pd.Series:
         """Predict each row's class, score or probability.
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from masvm.arrays import Ints
 from masvm.options import whole_number
 from masvm.rule_results import RuleResults
 from masvm.tables import Table, cell
@@ -31,6 +32,16 @@ def sample_facts(res: RuleResults) -> Facts:
     if sample.n_groups is not None:
         facts.append(("No. groups", sample.n_groups))
     return [*facts, ("Design columns (p)", res._p)]
+
+
+def validation(res: RuleResults, cv: str | int | Ints) -> str:
+    """Say how rows were left out."""
+    groups = res._sample.n_groups
+    if isinstance(cv, np.ndarray):
+        return f"{cv.max() + 1} given folds"
+    if isinstance(cv, int):
+        return count(min(cv, groups or int(np.count_nonzero(res._sample.sample_weight))), "fold")
+    return "leave-one-out" if groups is None else "leave-group-out"
 
 
 def coefficient_table(
@@ -74,8 +85,18 @@ def sample_notes(res: RuleResults) -> list[str]:
             f"{cell(weight)} for {label}" for label, weight in res.class_weights.items()
         )
         notes.append(f"Class weights in the hinge losses: {pairs}.")
-    positive = res._rule.is_positive(res._scores[sample.sample_weight > 0])
-    if positive.all() or not positive.any():
-        label = res.classes[int(positive[0])]
+    if res._predicts_one_class:
+        label = res.classes[int(res._scores[sample.sample_weight.argmax()] > res.threshold)]
         notes.append(f"The rule predicts one class, {label}, for every training row.")
+    return notes
+
+
+def rebalancing_notes(res: RuleResults) -> list[str]:
+    """Explain a fit whose classes ``class_weight="auto"`` balanced."""
+    notes = [
+        "Without class weights the fit put every row in one class, so class_weight='auto' "
+        "balanced the classes and set the threshold where the probability is one half."
+    ]
+    if np.isinf(res.threshold):
+        notes.append("The held-out scores show no signal, so every row has the same probability.")
     return notes

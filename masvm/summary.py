@@ -5,9 +5,18 @@ import pandas as pd
 
 from masvm.options import whole_number
 from masvm.results import MASVMResults
-from masvm.rule_summary import Facts, coefficient_table, per_sd, percent, sample_facts, sample_notes
+from masvm.rule_summary import (
+    Facts,
+    coefficient_table,
+    per_sd,
+    percent,
+    rebalancing_notes,
+    sample_facts,
+    sample_notes,
+    validation,
+)
 from masvm.tables import Summary, Table
-from masvm.text import count, listing
+from masvm.text import listing
 
 _METHODS = {
     "cv": "MA-SVM Results: weights by least CV loss",
@@ -44,12 +53,13 @@ def summarise(res: MASVMResults, max_rows: int | None) -> Summary:
 def _facts(res: MASVMResults) -> Facts:
     sample, diagnostics = res._sample, res.diagnostics
     positive = sample.sample_weight @ (sample.y > 0) / sample.sample_weight.sum()
+    own_folds = res._settings.library == "extended" and isinstance(res._settings.cv, str)
     facts: Facts = [
         *sample_facts(res),
         ("Candidates (K)", diagnostics.K),
         ("Largest size (k_bar)", diagnostics.k_bar),
         ("Ordering", _ordering(res)),
-        ("Validation", _validation(res)),
+        ("Validation", "held-out folds" if own_folds else validation(res, res._settings.cv)),
         ("CV hinge loss", res.cv_loss),
         ("Intercept-only loss", res.null_loss),
         ("CV error", percent(res.cv_error)),
@@ -69,17 +79,6 @@ def _ordering(res: MASVMResults) -> str:
     if settings.candidates is not None:
         return "given candidates"
     return _ORDERINGS[settings.order] if isinstance(settings.order, str) else "given"
-
-
-def _validation(res: MASVMResults) -> str:
-    cv, units = res._settings.cv, res._sample.n_groups
-    if isinstance(cv, np.ndarray):
-        return f"{cv.max() + 1} given folds"
-    if isinstance(cv, int):
-        return count(min(cv, units or int(np.count_nonzero(res._sample.sample_weight))), "fold")
-    if res._settings.library == "extended":
-        return "held-out folds"
-    return "leave-one-out" if units is None else "leave-group-out"
 
 
 def _families(res: MASVMResults) -> Table:
@@ -128,12 +127,7 @@ def _fit_to_width(terms: list[str]) -> str:
 def _notes(res: MASVMResults) -> list[str]:
     settings, notes = res._settings, sample_notes(res)
     if res._rebalanced:
-        notes.append(
-            "Without class weights the fit put every row in one class, so class_weight='auto' "
-            "balanced the classes and set the threshold where the probability is one half."
-        )
-    if np.isinf(res.threshold):
-        notes.append("The held-out scores show no signal, so every row has the same probability.")
+        notes += rebalancing_notes(res)
     if settings.keep:
         notes.append(f"Kept in every candidate: {listing(res.order[: len(settings.keep)])}.")
     if res.fold_agreement is not None:

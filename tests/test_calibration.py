@@ -52,3 +52,12 @@ def test_scores_without_signal_give_the_larger_class(majority):
     for scores in (-y, 1 + 1e-14 * y):
         fit = Sigmoid.fit(scores, y, np.ones(6))
         assert (fit.slope, fit.midpoint) == (0, -majority * np.inf)
+
+
+def test_given_sizes_make_weights_count_as_copies():
+    rng = np.random.default_rng(0)
+    y, copies = np.resize([-1.0, 1.0], 20), rng.integers(1, 4, 20)
+    scores = y + rng.standard_normal(20)
+    fit = Sigmoid.fit(scores, y, copies, np.bincount(y > 0, copies))
+    repeated = Sigmoid.fit(scores.repeat(copies), y.repeat(copies), np.ones(copies.sum()))
+    assert (fit.intercept, fit.slope) == pytest.approx((repeated.intercept, repeated.slope))
