@@ -34,8 +34,9 @@ class Study:
 
     def __post_init__(self):
         weak = self.delta / np.sqrt(self.subjects)
-        self.slopes = np.zeros((2, self.p))
+        self.slopes = np.zeros((2, max(self.p, 6)))
         self.slopes[:, :6] = [[0.5, 0.5, 0.5, *[-weak] * 3], [1, 0.5, 0.75, *[weak] * 3]]
+        self.slopes = self.slopes[:, : self.p]
         self.focus = np.isin(np.arange(self.p), [3, 4, 5])[None] * 1.0
 
     def covariates(self, rng, n):
@@ -117,6 +118,7 @@ def coverage(share):
         ("n = 40", Study(40), "normal", False),
         ("n = 400, skewed", Study(400, skewed=True), "empirical", False),
         ("n = 60, skewed", Study(60, skewed=True), "empirical", False),
+        ("n = 60, skewed, p = 1", Study(60, p=1, skewed=True), "empirical", False),
         ("140 subjects", Study(140, visits=9), "normal", True),
         ("40 subjects", Study(40, visits=9), "normal", True),
         ("140 subjects, skewed", Study(140, visits=9, skewed=True), "empirical", True),

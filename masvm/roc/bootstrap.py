@@ -101,7 +101,7 @@ class ROCBootstrap(Estimates):
                 deviations = [np.sort(values.repeat(copies)) for values, copies in pairs]
             gaps = None if X is None else models.gap(X[:, models.columns])
             draws.append(contrast(models.sigma, deviations, gaps, errors).evaluate(fpr, quick=True))
-        return _percentiles(np.array(draws), level)
+        return _percentiles(np.concatenate(draws), level)
 
     def _values(
         self, new: Any, fpr: Floats | None, errors: str, level: float | None

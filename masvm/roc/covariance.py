@@ -3,14 +3,14 @@
 Each class's parameters are its mean at the covariates' centre, its SD, and then its slopes.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
 from masvm.arrays import Floats, Ints
 from masvm.records import record
-from masvm.roc.regression import ClassModels, LeastSquares
+from masvm.roc.regression import ClassModels, LeastSquares, triangle
 from masvm.roc.sample import Sample
 
 MEAN, SIGMA, SLOPES = 0, 1, slice(2, None)
@@ -43,16 +43,19 @@ class FullModel:
         """Take the covariance from normal theory, or with repeated measures from the jackknife."""
         k = sample.starts[-1]
         dof = np.array([fit.dof for fit in fits], dtype=float)
+        models = ClassModels.of(fits, np.arange(k))
         if sample.repeated:
-            root = _jackknife_root(sample, fits)
-            dof = np.minimum(dof, sample.subject_counts - 1)
+            root, sigma = _jackknife(sample, fits)
+            models = replace(models, sigma=sigma)
+            # Subjects with unequal numbers of rows count as fewer (Kish's effective size).
+            squares = [np.sum(np.bincount(codes) ** 2.0) for codes in sample.subjects]
+            dof = np.clip(sample.sizes**2 / np.array(squares) - 1, 1, dof)
         else:
             root = np.zeros((2, 2 + k, 2, 2 + k))
             for g, fit in enumerate(fits):
                 root[g, MEAN, g, MEAN] = fit.sigma / np.sqrt(len(fit.residuals))
                 root[g, SIGMA, g, SIGMA] = fit.sigma / np.sqrt(2 * fit.dof)
                 root[g, SLOPES, g, 2 : 2 + fit.root.shape[1]] = fit.sigma * fit.root
-        models = ClassModels.of(fits, np.arange(k))
         return cls(models, root.reshape(2, 2 + k, -1), dof, [fit.null for fit in fits])
 
     def determined(self, g: int, X: Floats) -> np.ndarray:
@@ -107,10 +110,15 @@ class FullModel:
         return ndtr(probit + np.multiply.outer([-1, 1], quantile * np.sqrt(variance)))
 
 
-def _jackknife_root(sample: Sample, fits: list[LeastSquares]) -> Floats:
-    """Return a root of the sum of squared changes from leaving out each subject."""
+def _jackknife(sample: Sample, fits: list[LeastSquares]) -> tuple[Floats, Floats]:
+    """Return a root of the sum of squared changes from leaving out each subject, and the SDs.
+
+    A fit follows correlated rows more closely than its degrees of freedom allow for, so the usual
+    SD is too small. These SDs come from each residual times the same row's held-out residual.
+    """
     size = 2 + sample.starts[-1]
     changes, guesses = np.zeros((sample.n_subjects, 2, size)), []
+    squares, counts = np.zeros((2, 2))
     for g, fit in enumerate(fits):
         basis = fit.basis(sample.X[g])
         in_units = np.zeros((basis.shape[1], 2, size))
@@ -129,10 +137,12 @@ def _jackknife_root(sample: Sample, fits: list[LeastSquares]) -> Floats:
             changes[subjects] += change.reshape(-1, 2, size)
             removed = (residuals**2).sum(axis=1) + (moved * values * along).sum(axis=1)
             lost = rows.shape[1] - alone.sum(axis=1)
+            squares[g] += removed.sum()
+            counts[g] += lost.sum()
             variance = (fit.dof * fit.sigma**2 - removed) / np.maximum(fit.dof - lost, 1)
             changes[subjects, g, SIGMA] = fit.sigma - np.sqrt(np.maximum(variance, 0))
     stacked = np.vstack([changes.reshape(len(changes), -1), *guesses])
-    return np.transpose(np.linalg.qr(stacked, mode="r"))
+    return triangle(stacked).T, np.sqrt(squares / counts)
 
 
 def _rows_by_subject(codes: Ints) -> list[tuple[Ints, Ints]]:

@@ -19,7 +19,7 @@ from masvm.roc.tuning import Tuning
 from masvm.text import count, listing
 from masvm.workers import Workers
 
-_FEWEST_SUBJECTS = 3
+_FEWEST_SUBJECTS = 2
 
 
 class ROCRegression:

@@ -115,7 +115,7 @@ def group_path(
 
 
 def _checked(y: ArrayLike, Z: ArrayLike) -> tuple[Floats, Floats]:
-    table = as_table(Z, "Z", dense=True)
+    table = as_table(Z, "Z", training=True)
     response = read_numbers(row_values(table, y, "y")[0], "y")
     require_finite(response, "y")
     numeric, matrix = table.numbers(table.names)

@@ -30,7 +30,8 @@ def curves(table: pd.DataFrame, auc: pd.Series, level: float | None, ax: "Axes |
     parts = np.split(table.to_numpy(), len(auc))
     for (label, area), part in zip(auc.items(), parts, strict=True):
         fpr, tpr, *limits = part.T
-        (line,) = ax.plot(fpr, tpr, label=f"{canvas.literal(label)} (AUC {area:.2f})")
+        name = f"Row {label}" if auc.index.dtype.kind in "iu" else label
+        (line,) = ax.plot(fpr, tpr, label=f"{canvas.literal(name)} (AUC {area:.2f})")
         if limits:
             ax.fill_between(fpr, *limits, color=line.get_color(), **_BAND)
     ax.set(xlabel="False positive rate", ylabel="True positive rate", aspect="equal")

@@ -11,6 +11,7 @@ from masvm.roc.orthonormal import centre_in_place
 from masvm.roc.sample import CLASSES, Sample
 
 _NULL_SINGULAR_VALUE = 1e-9  # of columns with length 1
+_CELLS_IN_CACHE = 1 << 16
 
 
 class UnfittableError(ValueError):
@@ -69,9 +70,10 @@ def least_squares(X: Floats, y: Floats, name: str) -> LeastSquares:
     if not length[k]:
         raise UnfittableError(f"The marker is constant among the {name}.")
     varies = length[:k] > 0
-    length[:k][~varies] = np.where(means[:k] != 0, np.abs(means[:k]), 1)[~varies]
+    # With so small a length, any other value of a constant column is seen to be undetermined.
+    length[:k][~varies] = np.maximum(1e-6 * np.abs(means[:k]), 1e-100)[~varies]
     both /= length[:, None]
-    R = np.asarray(np.linalg.qr(both.T, mode="r"))
+    R = triangle(both.T)
     inverse, root, null = _pseudo_inverse(R[:k, :k])
     slopes = inverse @ R[:k, k] * varies
     residuals = both[k] - slopes @ both[:k]
@@ -81,7 +83,7 @@ def least_squares(X: Floats, y: Floats, name: str) -> LeastSquares:
         )
     if residuals @ residuals < 1e-14:
         raise UnfittableError(f"The covariates determine the marker exactly among the {name}.")
-    units = length[:k, None]
+    units, root = length[:k, None], root * varies[:, None]
     slopes *= length[k] / length[:k]
     aliased = np.flatnonzero((null * null).sum(axis=1) > 1e-12)
     return LeastSquares(
@@ -93,6 +95,15 @@ def least_squares(X: Floats, y: Floats, name: str) -> LeastSquares:
         null / units,
         aliased,
     )
+
+
+def triangle(A: Floats) -> Floats:
+    """Return R of A = QR, signed so that the order of the rows of `A` does not matter."""
+    # A block of rows at a time stays in cache, and lets Ctrl-C through.
+    R, step = A[:0], max(_CELLS_IN_CACHE // A.shape[1], 4 * A.shape[1])
+    for first in range(0, len(A), step):
+        R = np.asarray(np.linalg.qr(np.vstack([R, A[first : first + step]]), mode="r"))
+    return R * np.where(R.diagonal() < 0, -1.0, 1.0)[:, None]
 
 
 def _pseudo_inverse(R: Floats) -> tuple[Floats, Floats, Floats]:

@@ -185,7 +185,7 @@ class ROCResults(Estimates, Saveable):
 
     def _estimate(self, X: Floats | None, fpr: Floats | None, errors: str) -> Floats:
         gaps = None if X is None else self._models.gap(X)
-        values = contrast(self._models.sigma, self._deviations, gaps, errors).evaluate(fpr)
+        values = contrast(self._models.sigma, self._deviations, gaps, errors).evaluate(fpr)[0]
         if gaps is not None:
             values[np.isnan(gaps)] = np.nan
         return values
@@ -233,7 +233,7 @@ class ROCResults(Estimates, Saveable):
         estimate = self._estimate(None, fpr, errors)
         if level is None:
             return [estimate]
-        if self._full is None or self._reweighting is None:
+        if not (self._full and self._reweighting and len(self._reweighting.adjusted.values[1])):
             return [estimate, *_anything(1, fpr)]
         return [estimate, *self._reweighting.limits(self._full, None, fpr, errors, level)]
 

@@ -4,15 +4,14 @@ Each draw gives every subject an exponential weight, which perturbs the residual
 and draws the slopes from their sampling distribution. Unlike resampling rows, this never loses a
 rare factor level and needs no covariates, so a saved fit can do it. As in Jeffreys's interval for
 a proportion, each class also gets half a subject beyond all those seen, on the side that widens
-the limit. Without it the interval shrinks to a point where the sample's curve reaches 0 or 1.
+the limit; for an area the two classes share that half. Without it the interval would shrink to a
+point where the sample's curve reaches 0 or 1.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, stdtrit
 
 from masvm.arrays import Floats, Ints
 from masvm.records import record
@@ -39,8 +38,8 @@ class SortedResiduals:
         codes = np.concatenate([part[order] for part, order in zip(subjects, orders, strict=True)])
         return cls([np.sort(v) for v in values], np.split(pd.factorize(codes)[0], [len(values[0])]))
 
-    def weighted(self, rng: np.random.Generator) -> list[tuple[Floats, Floats]]:
-        """Return each class's values, and their weights in each draw.
+    def weighted(self, rng: np.random.Generator) -> list[Empirical]:
+        """Return each class's distribution in every draw.
 
         So that large samples cost no more, their subjects are pooled at random, and neighbouring
         values are merged, least so in the tails.
@@ -49,13 +48,14 @@ class SortedResiduals:
         pool, pools = rng.permutation(count) % _MOST_APART, min(count, _MOST_APART)
         drawn, classes = rng.standard_exponential((_DRAWS, pools)), []
         for values, codes in zip(self.values, self.subjects, strict=True):
-            bins = np.arange(len(values))
-            if len(values) > _MOST_APART:
-                angle = np.arccos(np.linspace(1, -1, len(values))) / np.pi
-                bins = np.unique((angle * _MOST_APART).round(), return_inverse=True)[1]
+            if len(values) <= _MOST_APART:
+                classes.append(Empirical(values, drawn.take(pool[codes], axis=1)))
+                continue
+            angle = np.arccos(np.linspace(1, -1, len(values))) / np.pi
+            bins = np.unique((angle * _MOST_APART).round(), return_inverse=True)[1]
             rows = np.bincount(bins * pools + pool[codes], minlength=(bins[-1] + 1) * pools)
             weights = drawn @ rows.reshape(-1, pools).T.astype(float)
-            classes.append((np.bincount(bins, values) / np.bincount(bins), weights))
+            classes.append(Empirical(np.bincount(bins, values) / np.bincount(bins), weights))
         return classes
 
 
@@ -87,9 +87,9 @@ class Reweighting:
     def of(cls, sample: Sample, full: FullModel, seed: int) -> "Reweighting":
         """Rescale the residuals to the spread of the errors that they estimate."""
         *residuals, offsets = full.models.deviations(sample)
-        residuals = [
-            r * s / r.std(ddof=1) for r, s in zip(residuals, full.models.sigma, strict=True)
-        ]
+        if sample.starts[-1]:  # without covariates, rescaling would only break the marker's ties
+            pairs = zip(residuals, full.models.sigma, strict=True)
+            residuals = [r * sigma / r.std(ddof=1) for r, sigma in pairs]
         known = full.determined(0, sample.X[1])
         offsets, X = offsets[known], sample.X[1][known] - full.models.centre[0]
         trend = np.zeros((2, X.shape[1]))
@@ -113,65 +113,59 @@ class Reweighting:
         They are of the curve at `fpr`, (2, rows, rates), or if it is None of the area, (2, rows).
         """
         residuals = self.adjusted if X is None else self.specific
-        subjects = min(len(np.unique(codes)) for codes in residuals.subjects)
-        if subjects < 2:
-            return np.multiply.outer([0.0, 1.0], np.ones(1 if fpr is None else (1, len(fpr))))
-        draws = [_bounds(*draw, fpr) for draw in self._draws(full, residuals, X, errors)]
-        lower, upper = np.swapaxes(draws, 0, 1)
-        # Percentiles of few subjects are too narrow by about the ratio of Student's t to z.
-        tail = ndtr(stdtrit(min(subjects, _MOST_APART) - 1, (1 - level) / 2))
+        extra = 0.25 if fpr is None else 0.5
+        lower, upper = _bounds(*self._draws(full, residuals, X, errors, extra), fpr)
+        tail = (1 - level) / 2
         return np.array([np.quantile(lower, tail, axis=0), np.quantile(upper, 1 - tail, axis=0)])
 
     def _draws(
-        self, full: FullModel, residuals: SortedResiduals, X: Floats | None, errors: str
-    ) -> Iterator[tuple[Contrast, Floats]]:
-        """Yield contrasts, with the share of each class that lies beyond its sample."""
-        rng = np.random.default_rng(self.seed)
-        root, sigma = full.root, full.models.sigma
+        self,
+        full: FullModel,
+        residuals: SortedResiduals,
+        X: Floats | None,
+        errors: str,
+        extra: float,
+    ) -> tuple[Contrast, Floats]:
+        """Return the draws, and in each the share of each class that lies beyond its sample."""
+        rng, root = np.random.default_rng(self.seed), full.root
         noise = rng.standard_normal((_DRAWS, root.shape[2])) @ root.swapaxes(1, 2)
-        noise *= np.sqrt(full.dof / rng.chisquare(full.dof, (_DRAWS, 2))).T[:, :, None]
-        # With repeated measures, a class's slopes are correlated with its mean.
+        noise *= np.sqrt(full.dof / rng.chisquare(full.dof, (_DRAWS, 2))).T[..., None]
+        controls, cases = residuals.weighted(rng)
+        per_subject = [len(codes) / len(np.unique(codes)) for codes in residuals.subjects]
+        beyond = rng.gamma(extra, per_subject, (_DRAWS, 2)).T[..., None]
+        if X is None:
+            beyond[1] += rng.gamma(self.undetermined / per_subject[1], per_subject[1], (_DRAWS, 1))
+        beyond /= beyond + np.array([controls.total, cases.total])
+        if errors == "normal":
+            sigma, beyond[0] = full.models.sigma[0], 0
+            normal = Normal(sigma * np.exp(np.clip(noise[0, :, SIGMA] / sigma, -20, 20)))
+            return self._adjusted(normal, cases, noise[0]), beyond
+        # The weights move each class's mean. With repeated measures, its slopes follow.
         follow = np.einsum("gpr,gr->gp", root, root[:, MEAN])
         follow /= np.maximum(follow[:, [MEAN]], np.finfo(float).tiny)
-        values, weights = zip(*residuals.weighted(rng), strict=True)
-        per_subject = [len(codes) / len(np.unique(codes)) for codes in residuals.subjects]
-        beyond = rng.gamma(0.5, per_subject, (_DRAWS, 2))
-        beyond[:, 1] += rng.gamma(self.undetermined, size=_DRAWS) if X is None else 0
-        beyond /= beyond + np.column_stack([part.sum(axis=1) for part in weights])
-        if X is not None:
-            gaps, gradient = full.models.gap(X), full.gap_gradient(X)[..., SLOPES]
-        for error, shares, *drawn in zip(noise.swapaxes(0, 1), beyond, *weights, strict=True):
-            controls, cases = map(Empirical, values, drawn)
-            if errors == "normal":
-                spread = Normal(sigma[0] * np.exp(np.clip(error[0, SIGMA] / sigma[0], -20, 20)))
-                shares[0] = 0
-                yield self._adjusted(spread, cases, error[0, MEAN], error[0, SLOPES]), shares
-                continue
-            means = np.array([part.weights @ part.values for part in (controls, cases)])
-            slopes = (error + follow * (means - error[:, MEAN])[:, None])[:, SLOPES]
-            if X is None:
-                yield self._adjusted(controls, cases, 0, slopes[0]), shares
-            else:
-                moved = gradient[0] @ slopes[0] + gradient[1] @ slopes[1]
-                yield Contrast(controls, cases, gaps + moved), shares
+        means = np.array([part.weights @ part.values for part in (controls, cases)])
+        noise += follow[:, None] * (means - noise[..., MEAN])[..., None]
+        noise[..., MEAN] = 0
+        if X is None:
+            return self._adjusted(controls, cases, noise[0]), beyond
+        moved = (noise @ full.gap_gradient(X).swapaxes(1, 2)).sum(axis=0)
+        return Contrast(controls, cases, full.models.gap(X) + moved), beyond
 
-    def _adjusted(
-        self, controls: Normal | Empirical, cases: Empirical, mean: float, slopes: Floats
-    ) -> Contrast:
+    def _adjusted(self, controls: Normal | Empirical, cases: Empirical, noise: Floats) -> Contrast:
         """Move the cases as errors in the controls' mean and slopes would."""
-        shift, shrink = self.trend @ slopes
-        cases.values = cases.values * max(1 - shrink, 1e-3)
-        return Contrast(controls, cases, np.array([-mean - shift]), adjusted=True)
+        shift, shrink = self.trend @ noise[:, SLOPES].T
+        gaps, stretch = -(noise[:, MEAN] + shift), np.maximum(1 - shrink, 1e-3)
+        return Contrast(controls, cases, gaps[:, None], True, stretch[:, None, None])
 
 
-def _bounds(contrast: Contrast, shares: Floats, fpr: Floats | None) -> Floats:
-    """Return the area or curve with those shares of unseen subjects at their worst and best."""
-    controls, cases = shares
+def _bounds(contrast: Contrast, beyond: Floats, fpr: Floats | None) -> tuple[Floats, Floats]:
+    """Return areas or curves with the subjects `beyond` the sample at their worst and best."""
+    controls, cases = beyond
     if fpr is None:
         seen = (1 - controls) * (1 - cases)
         lower = seen * contrast.area(quick=True)
-        return np.array([lower, lower + (1 - seen)])
-    rates = np.concatenate([fpr - controls, fpr]) / (1 - controls)
-    seen = (1 - cases) * contrast.curve(np.clip(rates, 0, 1)) * (rates >= 0)
-    lower, upper = seen[:, : len(fpr)], seen[:, len(fpr) :] + cases
-    return np.array([lower, np.where(fpr + controls < 1, upper, 1)])
+        return lower, lower + (1 - seen)
+    rates = np.hstack([fpr - controls, fpr + 0 * controls]) / (1 - controls)
+    tpr = contrast.curve(np.clip(rates, 0, 1)) * (rates >= 0)[:, None]
+    lower, upper = np.split((1 - cases[..., None]) * tpr, 2, axis=2)
+    return lower, np.where((fpr + controls < 1)[:, None], upper + cases[..., None], 1)

@@ -145,9 +145,9 @@ class GroupProblem:
         working.admit(self.kept | (p <= _FEW_COLUMNS))
         eta, rss = np.zeros((len(lambdas), *self.start.shape)), np.zeros(len(lambdas))
         current, levels = self.start * units, self.entry_levels(self.slack * units)
-        done, short = 0, False
+        done, used, short = 0, 0, False
         while done < len(lambdas) and not short:
-            working.admit_nearest(levels, lambdas[min(done + _LOOK_AHEAD, len(lambdas)) - 1])
+            working.admit_nearest(levels, lambdas[done : done + _LOOK_AHEAD][-1], used)
             ahead = lambdas[done:] if working.member.all() else lambdas[done : done + _LOOK_AHEAD]
             columns = working.columns
             correlation, start = self.correlation[:, columns] * units, current[:, columns]
@@ -167,6 +167,7 @@ class GroupProblem:
             )
             valid, short = len(states), len(states) < len(ahead)
             if valid and not working.member.all():
+                used = int(np.count_nonzero(states[-1, 0].any(axis=0)))
                 outside = working.outside_levels(states[:, 0], units)
                 violated = outside.max(axis=1) > ahead[:valid] + tolerance / 16
                 levels = outside.max(axis=0)
@@ -202,11 +203,11 @@ class _WorkingSet:
         self.gram = np.zeros((len(problem.blocks), 0, 0))
         self.rows: list[list[Floats]] = []  # for each admission, each block's rows of W
 
-    def admit_nearest(self, levels: Floats, lam: float) -> None:
-        """Admit groups that may enter before `lam`, nearest first, at most doubling the set."""
+    def admit_nearest(self, levels: Floats, lam: float, used: int) -> None:
+        """Admit groups that may enter before `lam`: the nearest, up to as many as are `used`."""
         outside = np.flatnonzero(~self.member)
         outside = outside[np.argsort(-levels[outside], kind="stable")]
-        room = np.cumsum(self.problem.widths[outside]) <= max(len(self.columns), 128)
+        room = np.cumsum(self.problem.widths[outside]) <= max(used, 128)
         joining = room & (levels[outside] > 0.85 * lam)
         joining[:1] |= not self.member.any() or levels[outside[:1]] > lam
         wanted = np.zeros_like(self.member)

@@ -8,8 +8,8 @@ from scipy.special import gammaln
 from masvm.arrays import Floats, Ints
 from masvm.folds import assign_folds
 from masvm.problem import Problem
-from masvm.roc.regression import LeastSquares, fit_classes, fit_full
-from masvm.roc.sample import Sample
+from masvm.roc.regression import LeastSquares, UnfittableError, fit_classes, fit_full
+from masvm.roc.sample import CLASSES, Sample
 from masvm.roc.solver import Flags, GroupProblem, Path, Penalty
 from masvm.workers import Workers
 
@@ -146,10 +146,17 @@ def _cross_validate(sample: Sample, lambdas: Floats, tuning: Tuning, workers: Wo
     groups = sources if sources.max() + 1 < n else None
     folds = np.split(assign_folds(labels, tuning.folds, groups, tuning.seed), sizes[:1])
 
+    for name, f in zip(CLASSES, folds, strict=True):
+        if (f == f[0]).all():
+            raise UnfittableError(f"One fold of the cross-validation holds all the {name}.")
+
     def held_out_error(fold: int) -> Floats:
         train = sample.take([np.flatnonzero(f != fold) for f in folds])
         problem = GroupProblem(train.X, train.y, train.starts, tuning.kept, workers.poll)
-        scales = _scales(train, problem, fit_full(train), tuning)[0]
+        try:
+            scales = _scales(train, problem, fit_full(train), tuning)[0]
+        except UnfittableError as error:
+            raise UnfittableError(f"Without one fold of the cross-validation: {error}") from None
         path = problem.solve(scales, tuning.penalty, lambdas)
         total = np.zeros(len(lambdas))
         for g, f in enumerate(folds):
