@@ -8,11 +8,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
 
 from masvm._ascent import ascend
 from masvm.arrays import Floats, Ints
+from masvm.intercept import shift_to_middle
 from masvm.multipliers import TOLERANCE, Point, RidgeProblem
+from masvm.rowspan import RowSpan
 
 _SWEEPS_AT_ONCE = 16
 _FEWEST_KEPT = 600
@@ -34,15 +35,10 @@ class L2Solver:
     """
 
     def __init__(self, Z: Floats, y: Floats, poll: Callable[[], None] = lambda: None) -> None:
-        self._Z = self._X = Z
         self._y, self._poll = y, poll
-        self._gram: Floats | None = None
-        if Z.shape[1] > len(Z) and Z.any():
-            # The slopes lie in the span of the rows, so a root of the Gram matrix stands in for Z.
-            self._gram = Z @ Z.T
-            root, pivots, rank, _ = lapack.dpstrf(self._gram, lower=True)
-            self._X = np.tril(root[:, :rank])[np.argsort(pivots)]
-            self._spanning = pivots[:rank] - 1
+        self.span = RowSpan(Z) if Z.shape[1] > len(Z) and Z.any() else None
+        self._X = self.span.root if self.span else Z
+        if self.span:
             # Visiting the rows in one fixed order can take twenty times as many sweeps.
             rows = np.tile(np.arange(len(Z)), (_SWEEPS_AT_ONCE, 1))
             self._sweeps = np.random.default_rng(0).permuted(rows, axis=1)
@@ -64,24 +60,21 @@ class L2Solver:
         ndarray, shape (len(alphas), 1 + p)
         """
         X, y, share = self._X, self._y, weight / weight.sum()
+        gram = self.span.gram if self.span else None
         point, bound = Point(0.0, np.zeros(X.shape[1]), np.zeros(len(y))), np.inf
         coefs = np.zeros((len(alphas), 1 + X.shape[1]))
         for fit, alpha in zip(coefs, alphas, strict=True):
             point.dual[point.dual >= min(bound, 1 / alpha)] = bound = 1 / alpha
-            problem = RidgeProblem(X, self._gram, y, share, bound, self._poll)
-            if self._gram is None:
+            problem = RidgeProblem(X, gram, y, share, bound, self._poll)
+            if gram is None:
                 point = _solve_tall(problem, point)
             else:
-                point = _solve_wide(problem, self._gram, point, self._sweeps)
+                point = _solve_wide(problem, gram, point, self._sweeps)
             # With unequal classes the optimum is often a constant. Rounding must not rank rows.
             if np.abs(point.slopes).max(initial=0) * max(alpha, 1) > 100 * TOLERANCE:
-                fit[1:] = point.slopes
-            fit[0] = _middle_intercept(X @ fit[1:], y, share)
-        if self._gram is None:
-            return coefs
-        mix = np.zeros((len(y), len(coefs)))
-        mix[self._spanning] = solve_triangular(X[self._spanning].T, coefs[:, 1:].T)
-        return np.hstack([coefs[:, :1], mix.T @ self._Z])
+                fit[0], fit[1:] = point.intercept, point.slopes
+            fit[0] += shift_to_middle(fit[0] + X @ fit[1:], y, share)
+        return self.span.expand(coefs) if self.span else coefs
 
 
 def _solve_wide(problem: RidgeProblem, gram: Floats, start: Point, sweeps: Ints) -> Point:
@@ -163,13 +156,3 @@ def _solve_kept(problem: RidgeProblem, start: Point, kept: Ints, inside: np.ndar
     dual = point.dual[(problem.y > 0).astype(np.intp)] * inside
     dual[kept] = point.dual[2:]
     return point._replace(dual=dual)
-
-
-def _middle_intercept(scores: Floats, y: Floats, share: Floats) -> float:
-    """Return the middle of the intercepts that minimise the hinge loss of `scores`."""
-    corners = y - scores
-    order = np.argsort(corners)
-    passed, positive = share[order].cumsum(), share @ (y > 0)
-    slack = 1e-10 * min(positive, 1 - positive)
-    ends = np.searchsorted(passed, [positive - slack, positive + slack])
-    return float(corners[order[np.minimum(ends, len(y) - 1)]].mean())

@@ -33,7 +33,7 @@ def filter_scores(
     problem : Problem
     method : {"kolmogorov", "mean_variance", "information_gain"}
     weights : sequence of ndarray
-        Row weights, each with some weight in both classes. A weight of 0 leaves a row out.
+        Row weights. A weight of 0 leaves a row out; if that leaves one class, every score is 0.
     workers : Workers, optional
 
     Returns
@@ -42,8 +42,12 @@ def filter_scores(
     """
     if method not in FILTERS:
         raise ValueError(f"the filter must be one of {FILTERS}, not {method!r}")
-    steps, positive = _steps(problem.y, weights)
     n, widths = len(problem.y), np.diff(problem.starts)
+    scores = np.zeros((len(weights), len(widths)))
+    mixed = [k for k, weight in enumerate(weights) if np.bincount(problem.y > 0, weight).all()]
+    if not mixed:
+        return scores
+    steps, positive = _steps(problem.y, [weights[k] for k in mixed])
 
     def score(terms: Ints) -> Floats:
         columns = problem.starts[terms, None] + np.arange(widths[terms[0]])
@@ -58,9 +62,8 @@ def filter_scores(
         blocks += np.split(terms, range(size, len(terms), size))
     work = problem.Z.size * (50 + 5 * len(weights))
     results = (workers or Workers()).map(score, blocks, "Screening", work)
-    scores = np.zeros((len(weights), len(widths)))
     for terms, result in zip(blocks, results, strict=True):
-        scores[:, terms] = result.T
+        scores[np.c_[mixed], terms] = result.T
     return scores.round(_DECIMALS)
 
 

@@ -1,0 +1,226 @@
+"""The results of `LinearSVM.fit`."""
+
+import math
+import warnings
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import pandas as pd
+
+from masvm import linear_plots, metrics, sandwich
+from masvm.arrays import Floats
+from masvm.base import Sample
+from masvm.design import INTERCEPT, Design
+from masvm.intervals import interval_frame, tail_share
+from masvm.penalised import SlopePenalty
+from masvm.problem import Problem
+from masvm.records import UNSAVED, record
+from masvm.rule import Rule, settle
+from masvm.rule_results import RuleResults
+from masvm.tuning import LinearSettings, PenaltyPath, fit_linear, held_out_at
+from masvm.weights import mean_hinge, null_loss
+from masvm.workers import Workers
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from masvm.tables import Summary
+
+record(SlopePenalty)
+record(LinearSettings)
+record(PenaltyPath)
+
+
+@record
+@dataclass(frozen=True, eq=False, repr=False)
+class LinearSVMResults(RuleResults):
+    """One linear SVM: its rule, the path it was chosen on, and standard errors if unpenalised."""
+
+    _settings: LinearSettings
+    #: Its coefficients are in the data's units, and `_path_scale` has its columns' SDs.
+    _path: PenaltyPath
+    _path_scale: Floats
+    #: The training data. A saved file has `_measured`, and the path's held-out scores, instead.
+    _problem: Problem | None = field(default=None, metadata=UNSAVED)
+    _measured: Floats | str | None = None
+
+    _model_name = "LinearSVM"
+
+    @classmethod
+    def _fit(
+        cls, design: Design, problem: Problem, settings: LinearSettings, workers: Workers
+    ) -> Self:
+        """Fit a prepared problem."""
+        path = fit_linear(problem, settings, workers)
+        rule = Rule.from_standardised(problem, path.coefs[path.best], path.columns)
+        path = replace(path, coefs=problem.in_units(path.coefs, path.columns))
+        sample, scores = Sample.describe(design, problem), rule.training_scores(problem)
+        return cls(sample, rule, scores, settings, path, problem.scale[path.columns], problem)
+
+    @property
+    def penalty(self) -> str | None:
+        """The penalty's name."""
+        return self._settings.penalty.name
+
+    @property
+    def alpha(self) -> float:
+        """The penalty's level, as given or chosen; 0 for an unpenalised fit."""
+        return float(self._path.alphas[self._path.best])
+
+    @property
+    def loss(self) -> float:
+        """The mean hinge loss on the training rows, with sample and class weights."""
+        return float(self._path.loss[self._path.best])
+
+    @property
+    def objective(self) -> float:
+        """What the fit minimised: `loss` plus the penalty."""
+        slopes = self._rule.slopes * self._rule.scale
+        return self.loss + (self._settings.penalty.value(slopes, self.alpha) if self.alpha else 0)
+
+    @property
+    def null_loss(self) -> float:
+        """The hinge loss of the best constant score."""
+        return null_loss(self._sample.y, self._sample.weight)
+
+    @cached_property
+    def selected(self) -> list[str]:
+        """The terms that have a slope other than 0."""
+        encoder = self._sample.encoder
+        terms = np.unique(np.searchsorted(encoder.starts, self._rule.columns, side="right") - 1)
+        return [encoder.terms[term] for term in terms]
+
+    @cached_property
+    def path(self) -> pd.DataFrame:
+        """By alpha: the ``nonzero`` slopes, training ``loss``, and ``cv_loss`` or ``svmic``."""
+        path = self._path
+        table = {"nonzero": np.count_nonzero(path.coefs[:, 1:], axis=1), "loss": path.loss}
+        if criterion := self._settings.criterion:
+            table["cv_loss" if criterion == "cv" else criterion] = path.criterion
+        return pd.DataFrame(table, pd.Index(path.alphas, name="alpha"), copy=True)
+
+    @cached_property
+    def path_params(self) -> pd.DataFrame:
+        """By alpha: the coefficients in the data's units, for the columns that any fit uses."""
+        names = self._sample.encoder.columns
+        columns = [INTERCEPT, *(names[j] for j in self._path.columns)]
+        return pd.DataFrame(self._path.coefs, self.path.index, columns, copy=True)
+
+    @cached_property
+    def _held_out_scores(self) -> Floats:
+        if self._path.held_out is not None:
+            return settle(self._path.held_out.copy())
+        assert self._problem is not None
+        return settle(held_out_at(self._problem, self._settings, self.alpha))
+
+    @property
+    def _predicts_one_class(self) -> bool:
+        positive = self._rule.is_positive(self._scores[self._sample.sample_weight > 0])
+        return bool(positive.all() or not positive.any())
+
+    @property
+    def cv_scores(self) -> pd.Series:
+        """Each row's score by the fit at `alpha` without its fold."""
+        return pd.Series(self._held_out_scores, self._sample.index, name="score", copy=True)
+
+    @property
+    def cv_loss(self) -> float:
+        """The held-out hinge loss, with sample and class weights."""
+        return float(mean_hinge(self._held_out_scores * self._sample.y, self._sample.weight))
+
+    @property
+    def cv_error(self) -> float:
+        """The held-out error rate, with sample weights."""
+        positive = self._rule.is_positive(self._held_out_scores)
+        return metrics.error_rate(positive, self._sample.y, self._sample.sample_weight)
+
+    @cached_property
+    def _covariance(self) -> Floats | str:
+        """The sandwich, or why there is none."""
+        if self._measured is not None:
+            return self._measured
+        if self.alpha:
+            return "a penalty biases the slopes"
+        assert self._problem is not None
+        given = self._problem, self._scores * self._sample.y, self._settings.groups
+        return sandwich.obstacle(*given) or sandwich.covariance(*given)
+
+    def _checked_covariance(self) -> Floats:
+        """Return the sandwich, or NaN and a warning if this sample does not admit one."""
+        if self.alpha:
+            raise ValueError(
+                "Standard errors are for the unpenalised fit, as a penalty biases the slopes. "
+                "Fit with penalty=None, or use the bootstrap of MASVM."
+            )
+        if not isinstance(self._covariance, str):
+            return self._covariance
+        warnings.warn(f"There are no standard errors: {self._covariance}.", stacklevel=3)
+        return np.broadcast_to(np.nan, (1 + self._p, 1 + self._p))
+
+    def cov_params(self) -> pd.DataFrame:
+        """Return the sandwich covariance of an unpenalised fit's `params`."""
+        index = self.params.index
+        return pd.DataFrame(self._checked_covariance(), index, index, copy=True)
+
+    @property
+    def bse(self) -> pd.Series:
+        """The standard errors of an unpenalised fit, by the sandwich of Koo et al. (2008).
+
+        They are NaN where the sample does not admit them, and `summary` says why.
+        """
+        return pd.Series(np.sqrt(self._checked_covariance().diagonal()), self.params.index)
+
+    @property
+    def tvalues(self) -> pd.Series:
+        """Each coefficient over its standard error."""
+        return self.params / self.bse
+
+    @property
+    def pvalues(self) -> pd.Series:
+        """Two-sided normal p-values of `tvalues`."""
+        return (self.tvalues.abs() / math.sqrt(2)).map(math.erfc)
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return normal intervals of level 1 - `alpha`, in columns ``lower`` and ``upper``."""
+        z = -NormalDist().inv_cdf(tail_share(alpha) / 2)
+        return interval_frame(self.params, z * self.bse.to_numpy())
+
+    def _for_saving(self) -> Self:
+        path = replace(self._path, held_out=self._held_out_scores)
+        return replace(self, _path=path, _measured=self._covariance)
+
+    def summary(self, max_rows: int | None = 30) -> "Summary":
+        """Return the fit on one screen.
+
+        Parameters
+        ----------
+        max_rows : int or None
+            The most slopes to list. None lists every slope that is not 0.
+
+        Returns
+        -------
+        Summary
+            It prints, displays in a notebook, and has ``as_text``, ``as_html``, ``as_latex`` and
+            ``as_csv``.
+        """
+        from masvm.linear_summary import summarise
+
+        return summarise(self, max_rows)
+
+    def plot_cv(self, ax: "Axes | None" = None) -> "Axes":
+        """Plot the tuning criterion against alpha, and return the axes."""
+        return linear_plots.criterion(ax, self._tuned_path(), self.alpha, self.null_loss)
+
+    def plot_path(self, ax: "Axes | None" = None, *, top: int = 8) -> "Axes":
+        """Plot the standardised slopes against alpha, name the `top` ones, and return the axes."""
+        self._tuned_path()
+        slopes = self.path_params.iloc[:, 1:] * self._path_scale
+        return linear_plots.path(ax, slopes, self.alpha, top)
+
+    def _tuned_path(self) -> pd.DataFrame:
+        if self._settings.criterion is None:
+            raise ValueError("There is no path to plot: fit with a penalty, and leave alpha out.")
+        return self.path
