@@ -21,7 +21,8 @@ cython_args = [
 ]
 
 extensions = [
-  '_kernel', '_lp', '_band', '_ties', '_loo', '_path', '_mix', '_screen', '_ascent', '_group',
+  '_kernel', '_lp', '_band', '_ties', '_loo', '_path', '_mix', '_screen', '_ascent', '_smooth',
+  '_group',
 ]
 foreach name : extensions
   py.extension_module(

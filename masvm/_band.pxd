@@ -9,6 +9,7 @@ cdef class Band(Simplex):
     cdef int *columns  # by coordinate; an intercept's entry is unused
     cdef int *rows
     cdef double *weight
+    cdef double unit  # the power of two that scales the given weights, to keep their squares finite
     cdef signed char *status  # each member's side, kept from one arrangement to the next
     cdef int stride  # only every stride-th member takes part
 

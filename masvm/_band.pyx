@@ -1,16 +1,18 @@
 """Pivot on the rows near the margin, and prove that the others stay on their sides.
 
-Rows are arranged by their distance |r_i| / ||a_i|| from a centre, and the simplex sees only the first
-m. By Cauchy-Schwarz a row farther than ||beta - centre|| cannot have crossed, so a short scan
+Rows are arranged by their distance |r_i| / ||a_i|| from a centre, and the simplex sees only the
+first m. By Cauchy-Schwarz a row farther than ||beta - centre|| cannot have crossed, so a short scan
 certifies an answer for all rows. If it finds a crossing, the band widens and pivoting goes on.
 """
 
-from libc.math cimport INFINITY, fabs, sqrt
+from libc.math cimport INFINITY, fabs, frexp, ldexp, sqrt
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
 from masvm._lp cimport OPTIMAL, UNBOUNDED, at_bound
-from masvm._vector cimport LANES, read_row, row_of, vec_add, vec_dot, vec_product, whole_panels, write_row
+from masvm._vector cimport (
+    LANES, read_row, row_of, vec_add, vec_dot, vec_product, whole_panels, write_row,
+)
 
 cdef double PRIMAL_TOLERANCE = 1e-11
 cdef double ROUNDING = 4e-15
@@ -25,13 +27,21 @@ cdef class Band(Simplex):
     cdef int enrol(self, const double[::1] weight) except -1:
         """Make each row of positive weight a member."""
         cdef Py_ssize_t i
+        cdef double heaviest = 0
+        cdef int exponent
+        for i in range(weight.shape[0]):
+            heaviest = max(weight[i], heaviest)
+        frexp(heaviest, &exponent)
+        self.unit = ldexp(2, -exponent)
         self.reserve(&self.rows, weight.shape[0] * sizeof(int))
         self.reserve(&self.weight, weight.shape[0] * sizeof(double))
         self.stride = 1
         for i in range(weight.shape[0]):
             if weight[i] > 0:
-                self.rows[self.members], self.weight[self.members] = <int>i, weight[i]
+                self.rows[self.members], self.weight[self.members] = <int>i, weight[i] * self.unit
                 self.members += 1
+        if not self.members:
+            raise ValueError("no row has a positive weight")
         return 0
 
     cdef int reshape(self, int d, int spare) except -1 nogil:
@@ -83,7 +93,8 @@ cdef class Band(Simplex):
             self.b[j], self.side[j] = beta[j], 0
             self.basis[j] = j
         memset(self.status, -1, self.members)
-        return self.arrange(beta, size)
+        self.arrange(beta, size)
+        return self.resum()
 
     cdef void remember(self) noexcept nogil:
         """Note each member's side, for `arrange`."""
@@ -120,10 +131,15 @@ cdef class Band(Simplex):
                 row_of(self.from_data, width, k)[j * LANES] = factor[j * d + k]
             self.spend(d * d)
         self.whitened = True
+        self.whiten_row(self.h, column)
+        memcpy(self.h, column, d * sizeof(double))
         return 0
 
     cdef int arrange(self, const double* beta, Py_ssize_t size) except -1 nogil:
-        """Centre a band of `size` rows on beta. The basis is the rows whose side is 0."""
+        """Centre a band of `size` rows on beta. The basis is the rows whose side is 0.
+
+        If h suited the members' old sides, it suits their new ones.
+        """
         cdef Py_ssize_t count = (self.members + self.stride - 1) // self.stride, i, member
         cdef double tolerance = self.tolerance(beta)
         cdef int k = 0
@@ -149,7 +165,6 @@ cdef class Band(Simplex):
         self.loaded = 0
         self.m = min(self.total, whole_panels(self.head + max(size, self.d)))
         self.load(self.m)
-        self.resum()
         self.invert()
         self.take_sides(self.first, self.m, tolerance)
         return 0
@@ -310,7 +325,10 @@ cdef int measure(Band band, double tolerance) except -1 nogil:
         if band.status[i] == 0 or fabs(residual) <= tolerance:
             band.distance[i] = 0
         else:
-            band.status[i] = 1 if residual > 0 else -1
+            if band.status[i] * residual < 0:
+                band.status[i] = -band.status[i]
+                band.mass += band.weight[i] ** 2
+                vec_add(band.d, band.status[i] * band.weight[i], row, band.h)
             band.distance[i] = <float>min(fabs(residual) / sqrt(vec_dot(band.d, row, row)), 1e30)
         band.spend(band.d * (band.whitened * band.d + 20.0))
         i += band.stride

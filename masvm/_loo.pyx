@@ -67,7 +67,7 @@ cdef class Candidate(Hinge):
 
     def hold_out(self, const Py_ssize_t[::1] rows, const Py_ssize_t[::1] bounds,
                  const Py_ssize_t[::1] sets, double[:] margins):
-        """For each s in `sets`, refit without rows[bounds[s]:bounds[s + 1]]; store their margins."""
+        """Store the margins of rows[bounds[s]:bounds[s + 1]], left out, for each s in `sets`."""
         cdef Py_ssize_t k, s, i, row, member, needed = 0, size = 0
         self.reserve(&self.done, self.members * sizeof(int))
         self.reserve(&self.matters, sets.shape[0])
@@ -110,7 +110,7 @@ cdef class Candidate(Hinge):
         cdef Py_ssize_t count = self.members, i, row
         cdef size_t slots = 16, slot
         cdef int* table
-        cdef double total = 0
+        cdef double total = 0, weight
         while slots < 2 * <size_t>count:
             slots *= 2
         self.reserve(&self.member_of, self.data.shape[0] * sizeof(int))
@@ -129,10 +129,11 @@ cdef class Candidate(Hinge):
                 self.members += 1
                 table[slot] = <int>self.members
             self.member_of[row] = table[slot] - 1
-            self.weight[table[slot] - 1] += self.row_weight[row]
+            weight = self.row_weight[row] * self.unit
+            self.weight[table[slot] - 1] += weight
             self.copies[table[slot] - 1] += 1
-            self.surplus += self.y[row] * self.row_weight[row]
-            total += self.row_weight[row]
+            self.surplus += self.y[row] * weight
+            total += weight
             self.spend(20 * self.d)
         self.even = ZERO * total
         return 0
@@ -185,7 +186,7 @@ cdef class Candidate(Hinge):
             out[j] = snapped(out[j])
 
     cdef int get_ready(self, Py_ssize_t refits, double rows_each) except -1 nogil:
-        """Centre a band on the fit, if there are refits enough to repay that, and save the state."""
+        """Centre a band on the fit, if enough refits will repay that, and save the state."""
         cdef Py_ssize_t size = <Py_ssize_t>(BAND_PER_COLUMN * self.d * sqrt(rows_each)) + 8
         cdef size_t across = self.d * sizeof(double), used = 0
         cdef int k
@@ -195,6 +196,8 @@ cdef class Candidate(Hinge):
             self.signed_rows = 0
             self.arrange(self.fit, size)
             self.optimise()
+        if refits > 4:
+            self.approach_answer()
         self.remember()
         self.saved[0] = Saved(self.inverse, whole_panels(self.d) * self.width * sizeof(double))
         self.saved[1] = Saved(self.beta, across)
@@ -240,10 +243,10 @@ cdef class Candidate(Hinge):
 
     cdef void withdraw(self, Py_ssize_t row) noexcept nogil:
         cdef Py_ssize_t member = self.member_of[row], place = self.place[member]
-        cdef double before = at_bound(self, place)
-        self.surplus -= self.y[row] * self.row_weight[row]
+        cdef double before = at_bound(self, place), weight = self.row_weight[row] * self.unit
+        self.surplus -= self.y[row] * weight
         self.copies[member] -= 1
-        self.upper[place] -= self.row_weight[row]
+        self.upper[place] -= weight
         if not self.copies[member] or self.upper[place] <= 0:
             self.upper[place] = self.side[place] = 0
         if before:

@@ -36,6 +36,7 @@ cdef class Simplex(Kernel):
 
     cdef int allocate(self, int width, Py_ssize_t rows) except -1 nogil
     cdef double dual_tolerance(self, int k) noexcept nogil
+    cdef int bound_met(self, int k) noexcept nogil
     cdef void accumulate(self, Py_ssize_t i, double change) noexcept nogil
     cdef void flip(self, Py_ssize_t i) noexcept nogil
     cdef void rebound(self, Py_ssize_t i, double lower, double upper) noexcept nogil

@@ -24,8 +24,10 @@ from masvm._vector cimport (
 )
 
 cdef double PERTURBATION = 1e-11
-# These three are relative to the length of the edge.
-cdef double DUAL_TOLERANCE = 1e-11
+# These five are relative to the length of the edge.
+cdef double DATA_ROUNDING = 1e-11
+cdef double OWN_ROUNDING = 1e-14
+cdef double COLLINEAR = 1e-10
 cdef double ZERO_RATE = 1e-13
 cdef double RISKY_PIVOT = 1e-5
 cdef int PIVOTS_PER_INVERSE = 400
@@ -57,7 +59,21 @@ cdef class Simplex(Kernel):
 
     cdef double dual_tolerance(self, int k) noexcept nogil:
         """How far from a bound basic alpha k may be and still count as on it."""
-        return DUAL_TOLERANCE * sqrt(self.mass * self.norm[k])
+        cdef double length = sqrt(self.norm[k])
+        cdef int row = self.basis[k]
+        # A free unit row stays basic, and its column counts as collinear, unless it has real pull.
+        cdef bint free = row < self.head and self.lower[row] == self.upper[row]
+        cdef double noise = COLLINEAR * min(length, 3) if free else DATA_ROUNDING * min(length, 100)
+        # Rounding in the data must not break a tie, but a long edge must not hide a descent.
+        return sqrt(self.mass) * max(noise, OWN_ROUNDING * length)
+
+    cdef int bound_met(self, int k) noexcept nogil:
+        """-1 or +1 if basic alpha k is at its lower or upper bound, which signals a tie; else 0."""
+        cdef double above = self.alpha[k] - self.lower[self.basis[k]]
+        cdef double below = self.upper[self.basis[k]] - self.alpha[k]
+        if min(above, below) > Simplex.dual_tolerance(self, k):
+            return 0
+        return -1 if above <= below else 1
 
     cdef void accumulate(self, Py_ssize_t i, double change) noexcept nogil:
         """Account in h for a change in row i's alpha."""
@@ -116,7 +132,7 @@ cdef class Simplex(Kernel):
 
     cdef int invert(self) except -1 nogil:
         """Compute the inverse, beta and alpha afresh: Gauss-Jordan with partial pivoting."""
-        cdef int d = self.d, j, k, best
+        cdef int d = self.d, j, k, best, _round
         cdef int* waiting = self.passed
         memset(self.inverse, 0, whole_panels(d) * self.width * sizeof(double))
         for k in range(d):
@@ -134,7 +150,7 @@ cdef class Simplex(Kernel):
             exchange(self, best, waiting[j])
             self.spend(3.0 * d * d)
         memset(self.beta, 0, d * sizeof(double))
-        for j in range(3):
+        for _round in range(3):
             refine(self)
         self.age = 0
         return 0
@@ -158,13 +174,13 @@ cdef class Simplex(Kernel):
 
 cdef inline int steepest_edge(Simplex lp) noexcept nogil:
     """The basic row whose release lowers the objective fastest, or -1 at an optimum."""
-    cdef double best = DUAL_TOLERANCE * DUAL_TOLERANCE * lp.mass, excess, score
+    cdef double best = 0, excess, score
     cdef int k, chosen = -1
     for k in range(lp.d):
         excess = max(lp.alpha[k] - lp.upper[lp.basis[k]], lp.lower[lp.basis[k]] - lp.alpha[k])
         score = excess * fabs(excess) / lp.norm[k]
-        chosen = k if score > best else chosen
-        best = max(score, best)
+        if score > best and excess > Simplex.dual_tolerance(lp, k):
+            chosen, best = k, score
     return chosen
 
 
@@ -243,8 +259,8 @@ cdef inline Py_ssize_t long_step(Simplex lp, double slope, double* least,
                                  double* step) noexcept nogil:
     """Pass rows in order of ratio until the slope is used up.
 
-    Returns how many were passed, or -1 if the edge never ends. They are listed in `passed`, followed
-    by the row that ends it.
+    Returns how many were passed, or -1 if the edge never ends. They are listed in `passed`,
+    followed by the row that ends it.
     """
     cdef double* ratio = lp.ratio
     cdef double left = slope, best, following

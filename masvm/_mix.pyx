@@ -30,50 +30,44 @@ cdef class Mixture(Band):
         self.b[self.d], self.lower[self.d], self.upper[self.d] = 1, -hard, hard
         self.answer[best] = 1
         memset(self.status, -1, self.members)
-        return self.arrange(self.answer, self.members // 8 + 50 * self.d)
+        self.arrange(self.answer, self.members // 8 + 50 * self.d)
+        return self.resum()
 
-    cdef bint confine(self) noexcept nogil:
-        """Turn the set of optima into hard constraints. Returns whether it is more than a point."""
-        cdef double* basic = self.ratio
-        cdef bint tied = False
+    cdef bint is_tied(self) noexcept nogil:
+        cdef int k
+        for k in range(self.d):
+            if self.bound_met(k):
+                return True
+        return False
+
+    cdef void confine(self) noexcept nogil:
+        """Turn the set of optima into hard constraints."""
         cdef Py_ssize_t i
         cdef int k
         for k in range(self.d):
-            i, basic[self.basis[k]] = self.basis[k], 0
-            if i != self.d and self.alpha[k] - self.lower[i] <= self.dual_tolerance(k):
-                basic[i], tied = -1, True
-            elif i != self.d and self.upper[i] - self.alpha[k] <= self.dual_tolerance(k):
-                basic[i], tied = 1, True
-        if tied:
-            for i in range(self.end):
-                if i <= self.d or i >= self.head:
-                    k = <int>(self.side[i] if self.side[i] else basic[i])
-                    self.lower[i], self.upper[i] = -HARD * (k >= 0), HARD * (k <= 0)
-        return tied
+            self.side[self.basis[k]] = self.bound_met(k)
+        for i in range(self.end):
+            if i <= self.d or i >= self.head:
+                self.lower[i] = -HARD * (self.side[i] >= 0)
+                self.upper[i] = HARD * (self.side[i] <= 0)
+        for k in range(self.d):
+            self.side[self.basis[k]] = 0
 
     cdef int break_ties(self) except -1 nogil:
         """Maximise each weight in turn over what the earlier ones leave."""
         cdef int j
+        if self.is_tied():
+            self.widen(self.total, self.tolerance(self.beta))
+            self.polish()
         for j in range(self.d - 1):
-            if self.m < self.total and self.has_tie():
-                self.widen(self.total, self.tolerance(self.beta))
-                self.polish()
-            if not self.confine():
+            if not self.is_tied():
                 break
+            self.confine()
             memset(self.tilt, 0, self.d * sizeof(double))
             self.tilt[j] = 1
             self.resum()
             self.polish()
         return 0
-
-    cdef bint has_tie(self) noexcept nogil:
-        cdef int k, i
-        for k in range(self.d):
-            i = self.basis[k]
-            if min(self.alpha[k] - self.lower[i],
-                   self.upper[i] - self.alpha[k]) <= self.dual_tolerance(k):
-                return True
-        return False
 
 
 def simplex_weights(const double[:, ::1] margins, const double[::1] weight, poll=None):
@@ -90,8 +84,8 @@ def simplex_weights(const double[:, ::1] margins, const double[::1] weight, poll
     with nogil:
         for i in range(margins.shape[0]):
             for j in range(K):
-                out[j] += weight[i] * max(1 - margins[i, j], 0)
-                hard += 4 * weight[i] * (1 + fabs(margins[i, j]))
+                out[j] += lp.unit * weight[i] * max(1 - margins[i, j], 0)
+                hard += 4 * lp.unit * weight[i] * (1 + fabs(margins[i, j]))
         for j in range(K):
             best = j if out[j] < out[best] else best
         lp.begin(best, hard)

@@ -15,6 +15,7 @@ import numpy as np
 cdef double ZERO = 1e-10
 cdef double GRID_RATIO = 0.95
 cdef double GRID_END = 1e-3
+cdef double RECENTRING_COST = 15
 
 cdef enum:
     BATCH = 8  # columns brought in at a time
@@ -31,6 +32,8 @@ cdef class L1Solver(Band):
     cdef double *gradient
     cdef double *priced  # each member's alpha, as counted in the gradient
     cdef unsigned char *inside
+    cdef bint rearranged  # since the last pricing, so rows outside the band may have changed
+    cdef double waste  # row visits that a band centred afresh would have saved
 
     def __init__(self, const double[:, ::1] Z, const double[::1] y, const double[::1] weight,
                  poll=None):
@@ -63,7 +66,7 @@ cdef class L1Solver(Band):
         return result
 
     def lambda_max(self, const double[::1] factors):
-        """Return the least lambda at which the penalty lambda * factors leaves no penalised slope."""
+        """Return the least lambda at which lambda * factors leaves no penalised slope."""
         cdef double level
         self.use(factors)
         with nogil:
@@ -166,17 +169,21 @@ cdef class L1Solver(Band):
 
     cdef int move_to(self, double level) except -1 nogil:
         cdef double bound
+        cdef long long pivots, excess
         cdef int j, idle = 0
         self.level = level
         for j in range(1, self.d):
             bound = self.bound(self.columns[j])
             self.rebound(j, -bound, bound)
             idle += self.is_idle(j)
-        if idle > BATCH + self.d // 4 or self.loaded - self.head > 3 * self.band_size():
+        if idle > BATCH + self.d // 4 or self.waste > RECENTRING_COST * self.members:
             self.rebuild(NULL, 0, True)
         self.admit()
         while True:
+            pivots = self.pivots
             self.optimise()
+            excess = max(self.m - self.head - LANES - self.band_size(), 0)
+            self.waste += (self.pivots - pivots + 10) * excess
             self.price()
             if not self.admit():
                 return 0
@@ -187,23 +194,25 @@ cdef class L1Solver(Band):
     cdef int price(self) except -1 nogil:
         """Bring the gradient and the dual value up to date."""
         cdef Py_ssize_t i, member, row
-        cdef double alpha
+        cdef Py_ssize_t stop = self.end if self.rearranged else min(self.m, self.end)
+        cdef double alpha, gain = 0
         cdef double* basic = self.ratio
         cdef int k
         for k in range(self.d):
             basic[self.basis[k]] = self.alpha[k]
-        self.dual_value = 0
-        for member in range(self.members):
-            i = self.place[member]
-            alpha = at_bound(self, i) if self.side[i] else basic[i]
-            self.dual_value += alpha
+        for i in range(self.head, stop):
+            member = self.member_at[i]
+            alpha = self.upper[i] * (self.side[i] > 0) if self.side[i] else basic[i]
             if alpha != self.priced[member]:
+                gain += alpha - self.priced[member]
                 row = self.rows[member]
                 vec_add(self.p, (alpha - self.priced[member]) * self.y[row], self.Z + row * self.p,
                         self.gradient)
                 self.priced[member] = alpha
                 self.spend(4.0 * self.p)
-        return self.spend(10.0 * self.members)
+        self.dual_value += gain
+        self.rearranged = False
+        return self.spend(10.0 * stop)
 
     cdef int admit(self) except -1 nogil:
         """Bring in the columns that most exceed their bounds, and return how many."""
@@ -264,18 +273,30 @@ cdef class L1Solver(Band):
     cdef int rebuild(self, const int* new, int count, bint prune) except -1 nogil:
         """Add the new columns or drop the idle ones, and centre the band on the present slopes."""
         cdef int d = 1, j, head = <int>self.head
+        cdef double pull[BATCH]  # the new columns' h: the gradient, less what is not at a bound
+        cdef double surplus
+        cdef Py_ssize_t i, row
+        for j in range(count):
+            pull[j] = self.gradient[new[j]]
+        for i in range(head, self.end if count else head):
+            surplus = self.priced[self.member_at[i]] - self.upper[i] * (self.side[i] > 0)
+            if surplus:
+                row = self.rows[self.member_at[i]]
+                for j in range(count):
+                    pull[j] -= surplus * self.y[row] * self.Z[row * self.p + new[j]]
         self.remember()
+        self.waste, self.rearranged = 0, True
         for j in range(1, self.d):
             if prune and self.is_idle(j):
                 self.inside[self.columns[j]] = False
             else:
                 self.describe(d, self.columns[j], self.side[j])
-                self.beta[d] = self.beta[j]
+                self.beta[d], self.h[d] = self.beta[j], self.h[j]
                 d += 1
         self.reshape(d + count, max(<int>min(self.p + 1 - d - count, BATCH), head - d - count))
         for j in range(count):
             self.describe(d + j, new[j], 0)
-            self.beta[d + j] = 0
+            self.beta[d + j], self.h[d + j] = 0, pull[j]
         for j in range(self.d, self.head):
             self.lower[j] = self.upper[j] = self.side[j] = 0
         for j in range(self.head):

@@ -1,19 +1,23 @@
 """The tie rule: of all hinge-loss minimisers, the one whose slopes have the least norm.
 
-The optimal alpha fixes the set of minimisers. A row's margin is at least 1 if its alpha is 0, at most
-1 if its alpha is its weight, and exactly 1 otherwise. Given slopes w, each of these bounds the
-intercept by y_i - x_i'w. So w is feasible when no lower bound exceeds an upper one, and pairs of rows
-are the constraints of a least-distance problem in w alone. It is solved by the dual active-set method
-of Goldfarb and Idnani, which degenerate constraints do not trouble.
+The optimal alpha fixes the set of minimisers. A row's margin is at least 1 if its alpha is 0, at
+most 1 if its alpha is its weight, and exactly 1 otherwise. Given slopes w, each of these bounds the
+intercept by y_i - x_i'w. So w is feasible when no lower bound exceeds an upper one, and pairs of
+rows are the constraints of a least-distance problem in w alone. It is solved by the dual active-set
+method of Goldfarb and Idnani, which degenerate constraints do not trouble.
+
+With factors most basic alphas sit at a bound, yet few of those rows should leave the margin. So
+they are held on it, and released only when their multipliers ask for it.
 """
 
 from libc.math cimport INFINITY, copysign, fabs, hypot, sqrt
 from libc.string cimport memcpy, memset
 
 from masvm._band cimport ELSEWHERE, NO_CHOICE, VERTEX
-from masvm._vector cimport read_row, vec_add, vec_dot
+from masvm._vector cimport read_row, vec_add, vec_dot, vec_product
 
 cdef double DEPENDENT = 1e-11
+cdef double BARRED = 1e300
 
 
 cdef struct Limits:
@@ -24,32 +28,53 @@ cdef struct Limits:
 cdef class Hinge(Band):
     cdef int choose(self, double tolerance) except -2 nogil:
         cdef Py_ssize_t pinned = -1, row
-        cdef int k, free = 0
+        cdef int k, choice = VERTEX
         for k in range(self.d):
-            if on_bound(self, k):
-                free += 1
+            if self.bound_met(k):
+                choice = ELSEWHERE
             else:
                 pinned = self.basis[k]
-        if not free:
-            memcpy(self.answer, self.beta, self.d * sizeof(double))
+        memcpy(self.answer, self.beta, self.d * sizeof(double))
+        if choice == VERTEX:
             return VERTEX
 
         prepare(self)
-        span_face(self, pinned < 0)
-        # Basic rows at a bound constrain the face as nonbasic ones do.
+        # Basic rows at a bound constrain the optima as nonbasic ones do.
         for k in range(self.d):
             row = self.basis[k]
-            if self.upper[row] > self.lower[row] and on_bound(self, k):
-                self.side[row] = 1 if 2 * self.alpha[k] > self.upper[row] else -1
-        k = least_norm(self, pinned, tolerance)
-        for row in range(self.d):
-            self.side[self.basis[row]] = 0
-        return k
+            self.released[k] = self.upper[row] == self.lower[row]
+            self.side[row] = 0 if self.released[k] else self.bound_met(k)
+        if pinned < 0:
+            span_everything(self)
+            choice = least_norm(self, pinned, tolerance)
+        else:
+            self.active = 0
+            self.convert(self.to_data, self.beta, self.point)
+            release(self)
+            while True:
+                span_released(self)
+                choice = least_norm(self, pinned, tolerance)
+                if choice == NO_CHOICE or not release(self):
+                    break
+        for k in range(self.d):
+            self.side[self.basis[k]] = 0
+        return choice
 
+    cdef int approach_answer(self) except -1 nogil:
+        """Pivot to an optimal basis at or near the answer, so that refits have few rows to release.
 
-cdef inline bint on_bound(Hinge fit, int k) noexcept nogil:
-    cdef double room = min(fit.alpha[k], fit.upper[fit.basis[k]] - fit.alpha[k])
-    return room <= fit.dual_tolerance(k)
+        The answer minimises its own gradient over the optima, and a slight tilt finds that minimum.
+        """
+        cdef double step = 1e-6 * sqrt(self.mass)
+        if self.frame == NULL or not step:
+            return 0
+        self.convert(self.to_data, self.answer, self.normal)
+        self.normal[0] = 0
+        self.whiten_row(self.normal, self.point)
+        vec_add(self.d, -step, self.point, self.h)
+        self.iterate()
+        vec_add(self.d, step, self.point, self.h)
+        return self.optimise()
 
 
 cdef int prepare(Hinge fit) except -1 nogil:
@@ -58,6 +83,8 @@ cdef int prepare(Hinge fit) except -1 nogil:
     if fit.frame == NULL:
         fit.reserve(&fit.frame, fit.d * across)
         fit.reserve(&fit.triangle, fit.d * across)
+        fit.reserve(&fit.normals, fit.d * across)
+        fit.reserve(&fit.released, fit.width)
         fit.reserve(&fit.multiplier, across)
         fit.reserve(&fit.normal, across)
         fit.reserve(&fit.projected, across)
@@ -70,26 +97,45 @@ cdef int prepare(Hinge fit) except -1 nogil:
     return 0
 
 
-cdef int span_face(Hinge fit, bint everywhere) except -1 nogil:
-    """Span the directions in which the slopes may move, and take the least point in that flat.
+cdef void span_everything(Hinge fit) noexcept nogil:
+    """Let all slopes move, from zero. Vectors keep a zero in the intercept's place."""
+    cdef int d = fit.d, k
+    memset(fit.point, 0, d * sizeof(double))
+    memset(fit.frame, 0, d * d * sizeof(double))
+    fit.freedom, fit.active = d - 1, 0
+    for k in range(d - 1):
+        fit.frame[k * d + k + 1] = 1
 
-    Vectors keep a zero in the intercept's place.
-    """
+
+cdef bint release(Hinge fit) noexcept nogil:
+    """Release the basic rows whose leaving the margin would lower the norm. Returns if any did."""
+    cdef int d = fit.d, k
+    cdef double* gradient = fit.normal
+    cdef bint found = False
+    memcpy(gradient, fit.point, d * sizeof(double))
+    gradient[0] = 0
+    cdef double slight = DEPENDENT * DEPENDENT * vec_dot(d, gradient, gradient)
+    for k in range(fit.active):
+        vec_add(d, -fit.multiplier[k], fit.normals + k * d, gradient)
+    fit.whiten_row(gradient, fit.scratch)
+    vec_product(fit.inverse, fit.width, d, d, fit.scratch, fit.projected)
+    for k in range(d):
+        if not fit.released[k] and fit.side[fit.basis[k]] * fit.projected[k] > 0:
+            if fit.projected[k] ** 2 > slight * fit.norm[k]:
+                fit.released[k] = found = True
+    return found
+
+
+cdef int span_released(Hinge fit) except -1 nogil:
+    """Span the edges of the released rows, and take the least point in that flat."""
     cdef int d = fit.d, j, k, _repeat
     cdef double* vector
     cdef double length
     fit.freedom = fit.active = 0
-    if everywhere:
-        memset(fit.point, 0, d * sizeof(double))
-        memset(fit.frame, 0, d * d * sizeof(double))
-        fit.freedom = d - 1
-        for k in range(d - 1):
-            fit.frame[k * d + k + 1] = 1
-        return 0
     fit.convert(fit.to_data, fit.beta, fit.point)
     fit.point[0] = 0
     for k in range(d):
-        if not on_bound(fit, k):
+        if not fit.released[k]:
             continue
         vector = fit.frame + fit.freedom * d
         read_row(fit.inverse, fit.width, d, k, fit.raw)
@@ -109,7 +155,7 @@ cdef int span_face(Hinge fit, bint everywhere) except -1 nogil:
 
 
 cdef int least_norm(Hinge fit, Py_ssize_t pinned, double tolerance) except -2 nogil:
-    """Add the most violated pair until none is left. `pinned` is a row held on the margin, or -1."""
+    """Add the most violated pair until none is left. `pinned` must stay on the margin, or is -1."""
     cdef int d = fit.d, j, _attempt
     cdef Limits limits
     for _attempt in range(100 + 50 * d):
@@ -131,16 +177,16 @@ cdef int least_norm(Hinge fit, Py_ssize_t pinned, double tolerance) except -2 no
 
 cdef Limits intercept_limits(Hinge fit, Py_ssize_t pinned) noexcept nogil:
     """The tightest bounds on the intercept. A pinned row stands in for the less violated one."""
-    cdef Limits limits = Limits(-INFINITY, INFINITY, -1, -1)
+    cdef Limits limits = Limits(-BARRED, BARRED, -1, -1)
     cdef double bound, kind
     cdef Py_ssize_t i
     fit.convert(fit.from_data, fit.point, fit.answer)
     fit.violation(fit.answer, fit.head, fit.m)
     for i in range(fit.head, min(fit.m, fit.end)):
         bound, kind = fit.sign[i] * fit.rate[i], fit.sign[i] * fit.side[i]
-        if (kind < 0) & (bound > limits.low):
+        if bound * (kind < 0) - BARRED * (kind >= 0) > limits.low:
             limits.low, limits.low_row = bound, i
-        if (kind > 0) & (bound < limits.high):
+        if bound * (kind > 0) + BARRED * (kind <= 0) < limits.high:
             limits.high, limits.high_row = bound, i
     if pinned >= 0:
         bound = fit.sign[pinned] * fit.rate[pinned]
@@ -211,6 +257,7 @@ cdef void activate(Hinge fit, double length, double multiplier) noexcept nogil:
         vec_add(d, mirror[k], fit.frame + k * d, blend)
     for k in range(new, fit.freedom):
         vec_add(d, mirror[k] / (diagonal * mirror[new]), blend, fit.frame + k * d)
+    memcpy(fit.normals + new * d, fit.normal, d * sizeof(double))
     fit.multiplier[new] = multiplier
     fit.active += 1
 
@@ -219,16 +266,18 @@ cdef void deactivate(Hinge fit, int dropped) noexcept nogil:
     """Remove an active constraint, and rotate the triangle back into shape."""
     cdef int d = fit.d, k
     cdef double* entry
-    cdef double length
+    cdef double length, cosine, sine
     fit.active -= 1
     for k in range(dropped, fit.active):
         memcpy(fit.triangle + k * d, fit.triangle + (k + 1) * d, (k + 2) * sizeof(double))
+        memcpy(fit.normals + k * d, fit.normals + (k + 1) * d, d * sizeof(double))
         fit.multiplier[k] = fit.multiplier[k + 1]
     for k in range(dropped, fit.active):
         entry = fit.triangle + k * d + k
         length = hypot(entry[0], entry[1])
-        rotate(fit.frame + k * d, fit.frame + (k + 1) * d, d, 1, entry[0] / length, entry[1] / length)
-        rotate(entry, entry + 1, fit.active - k, d, entry[0] / length, entry[1] / length)
+        cosine, sine = entry[0] / length, entry[1] / length
+        rotate(fit.frame + k * d, fit.frame + (k + 1) * d, d, 1, cosine, sine)
+        rotate(entry, entry + 1, fit.active - k, d, cosine, sine)
 
 
 cdef inline void rotate(double* u, double* v, int count, Py_ssize_t stride, double cosine,

@@ -114,6 +114,9 @@ def _unpenalised_library(problem: Problem, settings: Settings, workers: Workers)
     else:
         listed = None if isinstance(settings.order, str) else settings.order
         plan = candidates.NestedPlan.make(problem, listed, keep, settings.n_models)
+        # Refuse before the ordering takes its time.
+        K = min(plan.most_terms, settings.n_models or candidates.EVERY_SIZE_UP_TO)
+        crossval.require_room(len(problem.y), K, plan.most_terms + len(keep), 1)
         if isinstance(settings.order, str):
             weights = [problem.weight]
             if settings.order_folds is not None:

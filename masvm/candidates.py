@@ -11,7 +11,7 @@ import numpy as np
 from masvm.arrays import Floats, Ints
 from masvm.problem import Problem
 
-_EVERY_SIZE_UP_TO = 50
+EVERY_SIZE_UP_TO = 50
 _GROWTH = 1.15
 
 
@@ -92,7 +92,7 @@ class NestedPlan:
         largest = min(int(np.searchsorted(held, self.most_columns)) + 1, self.most_terms)
         sizes = [min(1, largest)]
         while sizes[-1] < largest:
-            sparse = self.thinned and sizes[-1] >= _EVERY_SIZE_UP_TO
+            sparse = self.thinned and sizes[-1] >= EVERY_SIZE_UP_TO
             sizes.append(min(math.ceil(sizes[-1] * _GROWTH), largest) if sparse else sizes[-1] + 1)
         return sizes
 

@@ -72,12 +72,7 @@ def cross_validate(
         n * (len(own) + 4.0) ** 2 * (10 + 100 * len(users) / len(scoring))
         for _, own, users in tasks
     )
-    widest = len(tasks[0][1]) + 1
-    require_memory(
-        8.0 * n * K + min(workers.threads(work), len(tasks)) * _solver_bytes(n, widest),
-        f"Cross-validating {K:,} candidates of up to {widest - 1:,} columns on {n:,} rows",
-        "Use fewer or smaller candidates (n_models=), or fewer threads (n_jobs=).",
-    )
+    require_room(n, K, len(tasks[0][1]), min(workers.threads(work), len(tasks)))
     columns = columns_of(problem, tuple(set().union(*terms[0])))
     coefs, margins = np.zeros((K, 1 + len(columns))), np.empty((n, K))
 
@@ -93,6 +88,15 @@ def cross_validate(
 
     workers.map(run, tasks, "Fitting candidates", work)
     return columns, coefs, margins
+
+
+def require_room(n: int, K: int, columns: int, threads: int) -> None:
+    """Refuse K candidates of up to `columns` columns if they cannot fit in memory."""
+    require_memory(
+        8.0 * n * K + threads * _solver_bytes(n, columns + 1),
+        f"Cross-validating candidates of up to {columns:,} columns on {n:,} rows",
+        "Use fewer or smaller candidates (n_models=), or fewer threads (n_jobs=).",
+    )
 
 
 def _sets_to_leave_out(folds: Ints, left_out: Ints | None) -> tuple[Ints, Ints, Ints]:

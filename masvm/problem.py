@@ -7,6 +7,8 @@ import numpy as np
 
 from masvm.arrays import Floats, Ints
 
+_ROUNDING = 4 * np.finfo(float).eps
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -42,7 +44,9 @@ class Problem:
         Z = np.subtract(X, origin, order="C")
         shift = np.einsum("i,ij->j", share, Z)
         Z -= shift
-        scale = np.sqrt(np.einsum("i,ij,ij->j", share, Z, Z))
+        scale = _root_mean_square(Z, share)
+        # A sum of shares, say, varies only in its last digit.
+        scale[scale < _ROUNDING * np.abs(origin)] = 0
         Z *= np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
         return cls(Z, y, sample_weight, sample_weight, starts, origin + shift, scale)
 
@@ -56,3 +60,15 @@ class Problem:
         slopes = coefs[..., 1:] / np.where(scale > 0, scale, np.inf)
         intercept = coefs[..., 0] - slopes @ self.centre[columns]
         return np.concatenate([intercept[..., None], slopes], axis=-1)
+
+
+def _root_mean_square(Z: Floats, share: Floats) -> Floats:
+    size = np.sqrt(np.einsum("i,ij,ij->j", share, Z, Z))
+    # Squares overflow or vanish in extreme units, so those columns are scaled first.
+    extreme = np.flatnonzero((size < 1e-140) | (size > 1e140))
+    if len(extreme):
+        part = Z[:, extreme]
+        largest = np.abs(part).max(axis=0, initial=np.finfo(float).tiny)
+        part /= largest
+        size[extreme] = largest * np.sqrt(np.einsum("i,ij,ij->j", share, part, part))
+    return size

@@ -29,6 +29,8 @@ class Workers:
     def __init__(self, n_jobs: int | None = 1, progress: bool | None = False) -> None:
         if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
             raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}")
+        if progress not in (None, True, False):
+            raise ValueError(f"progress must be None, True or False, not {progress!r}")
         self._n_jobs = -1 if n_jobs is None else int(n_jobs)
         delay = {None: _SECONDS_BEFORE_BAR, True: 0.0, False: float("inf")}[progress]
         self._bar_due = time.monotonic() + delay
@@ -85,10 +87,12 @@ class Workers:
                     done, pending = wait(pending, 0.1, FIRST_EXCEPTION)
                     for future in done:
                         future.result()
-            except BaseException:
+            except BaseException as error:
                 self._cancelled.set()
                 pool.shutdown(cancel_futures=True)
-                self._cancelled.clear()
+                # Ctrl-C can strike while a thread starts, and the pool then cannot wait for it.
+                if isinstance(error, Exception):
+                    self._cancelled.clear()
                 raise
         return [future.result() for future in futures]
 

@@ -12,6 +12,18 @@ from scipy.optimize import linprog
 TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 
 
+class NoAnswer(Exception):
+    """The independent solver failed."""
+
+
+def _linprog(*args, **kwargs):
+    for options in (TIGHT, {"presolve": False}):
+        lp = linprog(*args, **kwargs, options=options)
+        if lp.success:
+            return lp
+    raise NoAnswer
+
+
 def standardised(X, weight=None):
     centred = X - np.average(X, axis=0, weights=weight)
     scale = np.sqrt(np.average(centred**2, axis=0, weights=weight))
@@ -30,7 +42,7 @@ def hinge_dual(Z, y, weight):
     A = signed_rows(Z, y)
     bounds = np.column_stack([np.zeros(len(y)), weight])
     zero = np.zeros(A.shape[1])
-    return linprog(-np.ones(len(y)), A_eq=A.T, b_eq=zero, bounds=bounds, options=TIGHT)
+    return _linprog(-np.ones(len(y)), A_eq=A.T, b_eq=zero, bounds=bounds)
 
 
 def hinge_fit(Z, y, weight=None):
@@ -60,7 +72,13 @@ def _smallest_on_face(on, outside, inside):
     settings.tol_gap_abs = settings.tol_gap_rel = 1e-14
     settings.tol_feas = 1e-11
     P = sparse.diags(np.r_[0.0, np.ones(d - 1)], format="csc")
-    return np.array(clarabel.DefaultSolver(P, np.zeros(d), A, b, cones, settings).solve().x)
+    # An interior-point method can diverge on a face with no interior; a little slack gives it one.
+    for slack in (0, 1e-9, 1e-7):
+        wider = b + slack * (np.arange(len(b)) >= len(on))
+        beta = np.array(clarabel.DefaultSolver(P, np.zeros(d), A, wider, cones, settings).solve().x)
+        if (A @ beta - b).max() < 1e-6 and np.abs(beta).max() < 1e9:
+            return beta
+    raise NoAnswer
 
 
 def held_out_margins(Z, y, rows, weight=None):
@@ -78,12 +96,11 @@ def loo_margins(Z, y, rows=None, weight=None):
 def l1_fit(Z, y, weight, penalty):
     """The least weighted mean hinge loss + penalty @ |slopes|, and coefficients that attain it."""
     A, k = signed_rows(Z, y), Z.shape[1]
-    lp = linprog(
+    lp = _linprog(
         np.r_[-np.ones(len(y)), np.zeros(k)],
         A_eq=np.column_stack([A.T, np.eye(k + 1)[:, 1:]]),
         b_eq=np.zeros(k + 1),
         bounds=[*((0, w) for w in weight), *((-c, c) for c in penalty * weight.sum())],
-        options=TIGHT,
     )
     return -lp.fun / weight.sum(), -lp.eqlin.marginals
 
@@ -92,7 +109,7 @@ def lambda_max(Z, y, weight, factors):
     """The least lambda whose dual reaches the intercept-only loss."""
     A, n = signed_rows(Z, y), len(y)
     G = A[:, 1:].T
-    lp = linprog(
+    lp = _linprog(
         np.r_[np.zeros(n), 1],
         A_ub=np.column_stack([np.vstack([G, -G]), -np.r_[factors, factors]]),
         b_ub=np.zeros(2 * len(G)),
@@ -104,15 +121,15 @@ def lambda_max(Z, y, weight, factors):
 
 
 def best_weights(margins, weight, lexicographic=False):
-    """The least mean hinge loss of margins @ w on the simplex, and w, largest w_1, w_2, ... first."""
+    """The least mean hinge loss of margins @ w on the simplex, and w (largest w_1, then w_2...)."""
     n, K = margins.shape
     cost = np.r_[np.zeros(K), weight / weight.sum()]
     A, b = np.column_stack([-margins, -np.eye(n)]), -np.ones(n)
-    simplex = {"A_eq": [np.r_[np.ones(K), np.zeros(n)]], "b_eq": [1], "options": TIGHT}
-    lp = linprog(cost, A, b, **simplex)
+    simplex = {"A_eq": [np.r_[np.ones(K), np.zeros(n)]], "b_eq": [1]}
+    lp = _linprog(cost, A, b, **simplex)
     loss = lp.fun
     for k in range(K - 1 if lexicographic else 0):
-        A, b = np.vstack([A, cost]), np.r_[b, lp.fun + 1e-9 * 4**k / 4**K]
+        A, b = np.vstack([A, cost]), np.r_[b, lp.fun + 1e-9]
         cost = -np.eye(K + n)[k]
-        lp = linprog(cost, A, b, **simplex)
+        lp = _linprog(cost, A, b, **simplex)
     return loss, lp.x[:K]
