@@ -1,5 +1,7 @@
 """`optimality` and `compare` against the same fits made one by one through the public API."""
 
+from dataclasses import replace
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -15,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from masvm import MASVM, LinearSVM
 from masvm.simulate import compare, lda, optimality, probit
 from masvm.simulate.methods import METHODS, Training
-from masvm.simulate.trials import Split
+from masvm.simulate.trials import Draw, Split
 
 PUBLIC_FITS = {
     "MA-SVM": (MASVM, {}, {}),
@@ -115,6 +117,16 @@ def test_methods_on_a_design_are_the_public_fits():
         params = model(*design.sample(60, [5, 60, 0]), **arguments).fit(**options).params
         assert table["error"][name] == pytest.approx(design.error_rate(params))
         assert table["hinge"][name] == pytest.approx(design.hinge_risk(params, name == "MS-SVM"))
+
+
+def test_error_on_a_design_allows_for_the_threshold():
+    design = lda(2, 2, 1.0)
+    y, X = design.sample(100_000, 0)
+    rule = MASVM(*design.sample(100, 1)).fit()._rule
+    for threshold in [1.0, np.inf, -np.inf]:
+        wrong = (rule.score(X[:, rule.columns]) > threshold) != (y > 0)
+        error, _ = Draw(design, 100, [0]).score_rule(replace(rule, threshold=threshold))
+        assert error == pytest.approx(wrong.mean(), abs=0.005)
 
 
 @pytest.mark.parametrize("groups", [None, "subject"])

@@ -40,6 +40,8 @@ class Draw:
         """Return the error rate and the hinge loss of a linear rule."""
         params = rule.params(self.design.n_columns)
         hinge = self.design.hinge_risk(params, rule.clipped)
+        if np.isinf(rule.threshold):  # Every row gets one class.
+            return 0.5, hinge
         params[0] -= rule.threshold
         return self.design.error_rate(params), hinge
 
