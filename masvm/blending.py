@@ -39,7 +39,7 @@ def blend(scores: Floats, y: Floats, weight: Floats, poll: Callable[[], None]) -
     rows = 1 / (share @ share)  # Kish's effective number
     centres = scores @ share
     standard = scores - centres[:, None]
-    spreads = np.sqrt(np.einsum("ki,ki,i->k", standard, standard, share))
+    spreads = np.abs(standard) @ share  # One far-out row would set a standard deviation.
     spreads[spreads < _ROUNDING] = np.inf
     standard /= spreads[:, None]
 

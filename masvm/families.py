@@ -137,7 +137,11 @@ def _ridge(axes: int, n: int, p: int, fits: list[SmoothFit]) -> Iterator[None]:
     """Lower the penalty on all the columns, from near the mean difference to near none."""
     for fit in fits:
         fit.add(np.arange(axes))
-    for l2 in max(1, p / n) * np.geomspace(5, min(5e-4, 0.05 / n), 8):
+    penalties = max(1, p / n) * np.geomspace(5, min(5e-4, 0.05 / n), 8)
+    if n >= 4 * p:
+        # Heavy tails, and contrasts of nearly equal columns, need large standardised slopes.
+        penalties = np.concatenate([penalties, [2e-3 / n, 1e-4 / n]])
+    for l2 in penalties:
         for fit in fits:
             fit.solve(l2)
         yield

@@ -56,5 +56,4 @@ class SmoothFit:
     def solve(self, l2: float, l1: Floats | None = None) -> None:
         """Minimise the mean loss + l2 / 2 * |slopes|^2 + l1 . |slopes|, with `l1` by `columns`."""
         if self._both_classes:
-            l1 = np.zeros(len(self.columns)) if l1 is None else l1
             self._solver.solve(self.columns, l1, l2, self.coefs)
