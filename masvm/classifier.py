@@ -8,9 +8,13 @@ import numpy as np
 from masvm.arrays import Floats
 from masvm.averaging import Average, Settings, average
 from masvm.calibration import Sigmoid
+from masvm.metrics import auc
 from masvm.problem import Problem
 from masvm.rule import Rule, settle
 from masvm.workers import Workers
+
+_NEARLY_ALL = 0.9
+_CLEAR_GAIN = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +56,7 @@ def held_out_scores(fitted: Average, y: Floats, clipped: bool) -> Floats:
 def fit_classifier(
     problem: Problem, settings: Settings, workers: Workers, auto_balance: bool
 ) -> AveragedClassifier:
-    """Fit the average, and fit it again with balanced classes if it puts every row in one.
+    """Fit the average, and fit it again with balanced classes if it is all but constant.
 
     Parameters
     ----------
@@ -62,13 +66,32 @@ def fit_classifier(
         Whether ``class_weight`` is "auto". Otherwise there is one fit, and the threshold is 0.
     """
     fit = _fit_once(problem, settings, workers)
-    if not (auto_balance and fit.rule.is_constant(fit.scores, problem.sample_weight)):
+    if not auto_balance:
         return fit
-    totals = np.bincount(problem.y > 0, problem.sample_weight)
-    if totals[0] != totals[1]:
-        del fit  # Two sets of margins would double the peak memory.
-        fit = _fit_once(problem.with_class_weights(*totals.mean() / totals), settings, workers)
+    y, weight = problem.y, problem.sample_weight
+    if fit.rule.is_constant(fit.scores, weight):
+        if y @ weight:
+            del fit  # Two sets of margins would double the peak memory.
+            fit = _fit_balanced(problem, settings, workers)
+    elif _share_on_one_margin(fit.scores, weight) >= _NEARLY_ALL:
+        # One rare flag keeps a rule from being constant, though it ignores every other covariate.
+        rival = _fit_balanced(problem, settings, workers)
+        if auc(rival.held_out_scores, y, weight) < auc(fit.scores, y, weight) + _CLEAR_GAIN:
+            return fit
+        fit = rival
+    else:
+        return fit
     return replace(fit, rule=replace(fit.rule, threshold=fit.sigmoid.midpoint), rebalanced=True)
+
+
+def _share_on_one_margin(scores: Floats, weight: Floats) -> float:
+    on_margin = np.abs(np.abs(scores) - 1) < 1e-8
+    return float(np.bincount(scores > 0, weight * on_margin).max() / weight.sum())
+
+
+def _fit_balanced(problem: Problem, settings: Settings, workers: Workers) -> AveragedClassifier:
+    totals = np.bincount(problem.y > 0, problem.sample_weight)
+    return _fit_once(problem.with_class_weights(*totals.mean() / totals), settings, workers)
 
 
 def _fit_once(problem: Problem, settings: Settings, workers: Workers) -> AveragedClassifier:

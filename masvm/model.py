@@ -29,9 +29,9 @@ class MASVM(Classifier):
     sample_weight : array-like or str, optional
         Multiplies each row's loss. A string names a column.
     class_weight : "auto", None, "balanced" or dict
-        Multiplies each class's loss. "auto" uses none, unless the fit then puts every row in one
-        class. Then it balances the classes, and sets the threshold where the probability is one
-        half. "balanced" gives class c the weight n / (2 n_c).
+        Multiplies each class's loss. "auto" uses none, unless the fit is then constant, or nearly
+        so. Then it balances the classes, and sets the threshold where the probability is one half.
+        "balanced" gives class c the weight n / (2 n_c).
 
     Examples
     --------

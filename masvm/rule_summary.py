@@ -94,8 +94,9 @@ def sample_notes(res: RuleResults) -> list[str]:
 def rebalancing_notes(res: RuleResults) -> list[str]:
     """Explain a fit whose classes ``class_weight="auto"`` balanced."""
     notes = [
-        "Without class weights the fit put every row in one class, so class_weight='auto' "
-        "balanced the classes and set the threshold where the probability is one half."
+        "Without class weights the fit put every row in one class, or nearly so. "
+        "class_weight='auto' balanced the classes and set the threshold where the probability is "
+        "one half."
     ]
     if np.isinf(res.threshold):
         notes.append("The held-out scores show no signal, so every row has the same probability.")

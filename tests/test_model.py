@@ -287,3 +287,18 @@ def test_the_hessian_diagnostic_nears_its_population_value():
     c = 1 / res.params["x1"]
     density = c * np.exp(-((c - 1) ** 2) / 2) / np.sqrt(2 * np.pi)
     assert res.diagnostics.min_hessian_eigenvalue[1] == pytest.approx(density * c**2 / 2, rel=0.1)
+
+
+def test_one_rare_flag_does_not_hide_the_other_covariates():
+    rng = np.random.default_rng(0)
+    y = rng.random(6000) < 0.2
+    X = rng.standard_normal((6000, 5))
+    X[y, :3] += 0.5
+    X[:, -1] = rng.random(6000) < np.where(y, 0.05, 0.001)
+    train, test = (y[:1000], X[:1000]), (X[1000:], y[1000:])
+    plain = MASVM(*train, class_weight=None).fit().evaluate(*test)
+    assert plain["true_positives"] > 0
+    assert plain["auc"] < 0.55
+    assert MASVM(*train).fit().evaluate(*test)["auc"] > 0.72
+    # With nothing else to find, the unweighted rule stands.
+    assert MASVM(y[:1000], X[:1000, 3:]).fit().threshold == 0
