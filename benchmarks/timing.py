@@ -2,7 +2,9 @@
 
 import statistics
 import time
+import warnings
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 
@@ -32,3 +34,13 @@ def header(*names):
 
 def row(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def grid_search(y, X, penalty="l1"):
+    """The peer for tuned fits: LinearSVC over ten values of C and five folds."""
+    from sklearn.model_selection import GridSearchCV
+    from sklearn.svm import LinearSVC
+
+    peer = LinearSVC(penalty=penalty, dual=False if penalty == "l1" else "auto", random_state=0)
+    with warnings.catch_warnings(action="ignore"):
+        return GridSearchCV(peer, {"C": np.geomspace(0.003, 3, 10)}, cv=5).fit(X, y)

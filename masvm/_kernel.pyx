@@ -4,7 +4,18 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
 
-cdef size_t CACHE_LINE = 64
+
+cdef extern from *:
+    """
+    /* Padding would hide small overruns from the address sanitizer. */
+    #ifdef __SANITIZE_ADDRESS__
+    #define ALIGNMENT 1
+    #else
+    #define ALIGNMENT 64
+    #endif
+    """
+    const size_t ALIGNMENT
+
 cdef double WORK_BETWEEN_POLLS = 5e7
 
 
@@ -27,11 +38,11 @@ cdef class Kernel:
             return self.fail("it ran out of buffers")
         if buffer.start != NULL and size <= buffer.size:
             return 0
-        cdef char* start = <char*>calloc(size + CACHE_LINE, 1)
+        cdef char* start = <char*>calloc(max(size + ALIGNMENT - 1, 1), 1)
         if start == NULL:
             with gil:
                 raise MemoryError(f"the solver could not allocate {size / 1e9:.2g} GB")
-        cdef char* aligned = start + CACHE_LINE - <size_t>start % CACHE_LINE
+        cdef char* aligned = start + (ALIGNMENT - <size_t>start % ALIGNMENT) % ALIGNMENT
         if buffer.start == NULL:
             self.buffer_count += 1
         else:

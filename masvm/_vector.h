@@ -49,7 +49,7 @@ MASVM_CLONES static void vec_combine(const double *__restrict A, int width, int 
     }
 }
 
-/* residual = b - A x. Returns how far the worst one is on the wrong side of zero. */
+/* residual = b - A x. Returns how far the worst one is on the wrong side of zero; inf for a NaN. */
 MASVM_CLONES static double vec_violation(const double *__restrict A, int width, int d,
                                          ptrdiff_t rows, const double *__restrict x,
                                          const double *__restrict b, const double *__restrict side,
@@ -60,6 +60,7 @@ MASVM_CLONES static double vec_violation(const double *__restrict A, int width, 
         EACH_LANE(l) {
             double r = b[i + l] - sum[l], signed_r = r * side[i + l];
             residual[i + l] = r;
+            signed_r = r == r ? signed_r : -INFINITY;
             least[l] = signed_r < least[l] ? signed_r : least[l];
         }
     }

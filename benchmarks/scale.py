@@ -1,0 +1,72 @@
+"""How the default fit's time and memory grow with rows, columns, discreteness and threads.
+
+python benchmarks/scale.py [--huge]
+
+--huge adds the memory table, which takes a few minutes and needs Unix.
+"""
+
+import multiprocessing
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+import numpy as np
+from timing import duration, header, race, row
+
+from masvm import MASVM
+
+KINDS = ["continuous", "binary", "five-valued", "rare class"]
+
+
+def sample(n, p, kind="continuous"):
+    rng = np.random.default_rng(5)
+    X = rng.standard_normal((n, p))
+    if kind == "binary":
+        X = np.sign(X)
+    elif kind == "five-valued":
+        X = X.round().clip(-2, 2)
+    score = X[:, :5] @ [1, -0.8, 0.6, 0.4, -0.2] + rng.standard_normal(n)
+    return score > np.quantile(score, 0.97 if kind == "rare class" else 0.5), X
+
+
+def fit(data, n_jobs=1):
+    return MASVM(*data).fit(n_jobs=n_jobs, progress=False)
+
+
+def peak_memory(n, p):
+    """Seconds, K, and the process's peak bytes: the interpreter and the data included."""
+    import resource
+
+    data, start = sample(n, p), time.perf_counter()
+    K = len(fit(data, n_jobs=2).weights)
+    unit = 1 if sys.platform == "darwin" else 1024
+    return time.perf_counter() - start, K, unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def main():
+    header("n = 10,000, p = 20", "n = 100,000", "Ratio")
+    small, large = race(*(partial(fit, sample(n, 20)) for n in (10_000, 100_000)), seconds=6)
+    row(duration(small), duration(large), f"{large / small:.1f}")
+
+    header("(n, p)", "Continuous", *(f"{kind.capitalize()}, relative" for kind in KINDS[1:]))
+    for shape in [(200, 1600), (2000, 40), (30_000, 12)]:
+        first, *others = race(*(partial(fit, sample(*shape, kind)) for kind in KINDS), seconds=1)
+        row(shape, duration(first), *(f"{other / first:.1f}" for other in others))
+
+    header("(n, p)", "One thread", "Two threads", "Times faster")
+    for shape in [(50, 5), (100, 400), (200, 1600), (2000, 40), (1500, 5000), (30_000, 20)]:
+        one, two = race(*(partial(fit, sample(*shape), n_jobs) for n_jobs in (1, 2)), seconds=3)
+        row(shape, duration(one), duration(two), f"{one / two:.2f}")
+
+    if "--huge" in sys.argv:
+        header("(n, p)", "Two threads", "Data", "Margins", "Peak", "4 x data + margins")
+        for n, p in [(1_000_000, 20), (200, 200_000)]:
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+                seconds, K, peak = pool.submit(peak_memory, n, p).result()
+            sizes = [8 * n * p, 8 * n * K, peak, 8 * n * (4 * p + K)]
+            row((n, p), duration(seconds), *(f"{size / 1e6:.0f} MB" for size in sizes))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+"""Compare the simplex with independent solvers on generated problems.
+
+python benchmarks/stress.py [LPS [FIRST_SEED]]
+
+docs/code.md shows how to run it under the sanitizers.
+"""
+
+import itertools
+import sys
+import traceback
+from collections import Counter
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+
+import generated
+import oracle
+
+
+def main(wanted=100_000, first_seed=1000):
+    counts = Counter()
+    checks = [generated.check_fit, generated.check_path, generated.check_weights]
+    for seed in itertools.count(first_seed):
+        # Now and then, enough rows for subsamples and bands.
+        shape = (2500, 1 + seed % 7) if seed % 50 == 0 else ()
+        for kind, check in itertools.product(generated.KINDS, checks[:2] if shape else checks):
+            try:
+                counts["agreed"] += check(kind, seed, *shape)
+            except oracle.NoAnswer:
+                counts["oracle gave up"] += 1
+            except Exception:
+                counts["failed"] += 1
+                print(f"{check.__name__}{(kind, seed, *shape)}", traceback.format_exc(), flush=True)
+        if counts["agreed"] >= wanted:
+            print(dict(counts))
+            return counts["failed"] > 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))
