@@ -19,6 +19,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
+from masvm._corner import Levels
 from masvm.arrays import Floats, Ints
 
 # The answer is the exact optimum for margins that must reach 1, give or take this.
@@ -72,34 +73,26 @@ class RidgeProblem:
     def _round(self, point: Point, shortfall: Floats, stiffness: float) -> tuple[Point, int]:
         """Return the smoothed problem's optimum and the Newton steps taken. Updates `shortfall`."""
         intercept, slopes, dual = point
-        signed, fall = self.y * self.share, stiffness * (self.share > 0)
-        level = dual + fall * shortfall
+        level = dual + stiffness * shortfall * (self.share > 0)
+        rows = Levels(self.X, self.y, self.share, level, shortfall, self.bound, stiffness)
         for steps in range(1, _MAX_STEPS):
             self.poll()
-            clipped = level.clip(0, self.bound)
-            pull = clipped * signed
-            imbalance, gradient = pull.sum(), slopes - pull @ self.X
-            corner = np.flatnonzero((level > 0) & (level < self.bound))
+            gradient = slopes.copy()
+            imbalance, total, corner = rows.pull(gradient)
             if len(corner):
                 shift, direction = self._newton(corner, stiffness, imbalance, gradient)
             else:
                 # The objective is flat or linear in the intercept, so the search sets its step.
-                flat = abs(imbalance) <= 1e-13 * (clipped @ self.share)
-                shift, direction = 0 if flat else imbalance / (clipped @ self.share), -gradient
-            gain = self.y * (self.X @ direction + shift)
-            length, exact = self._search(
-                level,
-                fall * gain,
-                self.share * gain,
-                float(gradient @ direction - imbalance * shift),
-                float(direction @ direction),
-                newton=len(corner) > 0 or shift == 0,
-            )
-            gain *= length
-            intercept, slopes = intercept + length * shift, slopes + length * direction
-            shortfall -= gain
-            level -= fall * gain
-            if exact or np.abs(gain).max() <= 1e-4 * TOLERANCE:
+                flat = abs(imbalance) <= 1e-13 * total
+                shift, direction = 0 if flat else imbalance / total, -gradient
+            rate = float(gradient @ direction) - imbalance * shift
+            done = rate >= 0
+            if not done:
+                newton = len(corner) > 0 or shift == 0
+                length, moved, exact = rows.advance(shift, direction, rate, newton)
+                intercept, slopes = intercept + length * shift, slopes + length * direction
+                done = exact or moved <= 1e-4 * TOLERANCE
+            if done:
                 return Point(intercept, slopes, level.clip(0, self.bound)), steps
         raise RuntimeError(f"the L2 SVM did not converge at alpha={1 / self.bound:g}")
 
@@ -107,7 +100,7 @@ class RidgeProblem:
         self, corner: Ints, stiffness: float, imbalance: float, gradient: Floats
     ) -> tuple[float, Floats]:
         """Return the Newton step of the intercept and of the slopes."""
-        rows, curvature = self.X[corner], stiffness * self.share[corner]
+        rows, curvature = self.X.take(corner, axis=0), stiffness * self.share[corner]
         if len(corner) > len(gradient):
             centre = curvature @ rows / curvature.sum()
             rows -= centre
@@ -120,39 +113,10 @@ class RidgeProblem:
         shift = (imbalance + forced.sum()) / even.sum()
         return shift, (forced - shift * even) @ rows - gradient
 
-    def _search(
-        self, level: Floats, fall: Floats, push: Floats, rate: float, curvature: float, newton: bool
-    ) -> tuple[float, bool]:
-        """Return the best length for a step, and whether that step reaches the minimum.
-
-        Along the step each `level` drops by `fall`. The objective's derivative starts at `rate`
-        and rises by `curvature`, and by `push * fall` for each row that is within the corner.
-        """
-        if rate >= 0:
-            return 0.0, True
-        above, below = level > 0, level < self.bound
-        if newton:
-            end = level - fall
-            crossing = np.flatnonzero((above != (end > 0)) | (below != (end < self.bound)))
-            if not len(crossing):
-                return 1.0, True
-        else:
-            crossing = np.flatnonzero(fall)
-        bend, stays = push * fall, above & below
-        stays[crossing] = False
-        edges = (level[crossing] - [[0], [self.bound]]) / fall[crossing]
-        times = np.concatenate([[0], edges.min(axis=0), edges.max(axis=0), [1]])
-        times = times.clip(0, 1 if newton else None)
-        bends = np.concatenate([[curvature + bend @ stays], bend[crossing], -bend[crossing], [0]])
-        order = times.argsort()
-        times, bends = times[order], np.maximum(bends[order].cumsum(), 0)
-        rates = np.concatenate([[rate], bends[:-1] * (times[1:] - times[:-1])]).cumsum()
-        return float(np.interp(0, rates, times)), False
-
 
 def _solve(matrix: Floats, ridge: Floats | float, sides: Floats) -> Floats:
     """Solve (matrix + diag(ridge)) x = sides for a semidefinite matrix, which is overwritten."""
-    diagonal = np.einsum("ii->i", matrix)
+    diagonal = matrix.reshape(-1)[:: len(matrix) + 1]
     diagonal += np.maximum(ridge, 1e-13 * diagonal)
     _, solution, failed = lapack.dposv(matrix.T, sides, lower=True, overwrite_a=True)
     if failed:

@@ -37,7 +37,7 @@ class L2Solver:
     def __init__(self, Z: Floats, y: Floats, poll: Callable[[], None] = lambda: None) -> None:
         self._y, self._poll = y, poll
         self.span = RowSpan(Z) if Z.shape[1] > len(Z) and Z.any() else None
-        self._X = self.span.root if self.span else Z
+        self._X = self.span.root if self.span else np.ascontiguousarray(Z)
         if self.span:
             # Visiting the rows in one fixed order can take twenty times as many sweeps.
             rows = np.tile(np.arange(len(Z)), (_SWEEPS_AT_ONCE, 1))
