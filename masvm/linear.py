@@ -89,10 +89,7 @@ class LinearSVM(Classifier):
         LinearSVMResults
         """
         workers = Workers(n_jobs, progress)
-        mode = self.class_weight if isinstance(self.class_weight, str) else None
-        if mode is not None:
-            choice(mode, "class_weight", ("auto", "balanced"), "None or a dict by label")
-        design, problem = self._prepare(groups, None if mode == "auto" else self.class_weight)
+        design, problem = self._prepare(groups, self.class_weight)
         shape, alphas = _penalty(penalty, gamma), _alphas(penalty, alpha)
         settings = LinearSettings(
             shape,
@@ -103,7 +100,7 @@ class LinearSVM(Classifier):
             seed(random_state),
         )
         res = LinearSVMResults._fit(design, problem, settings, workers)
-        if mode != "auto" or not res._predicts_one_class:
+        if not (self._asks_for("auto") and res._predicts_one_class):
             return res
         totals = np.bincount(problem.y > 0, problem.sample_weight)
         balanced = problem.with_class_weights(*totals.mean() / totals)

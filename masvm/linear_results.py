@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import pandas as pd
 
-from masvm import linear_plots, metrics, sandwich
+from masvm import linear_plots, sandwich
 from masvm.arrays import Floats
 from masvm.base import Sample
 from masvm.design import INTERCEPT, Design
@@ -21,7 +21,7 @@ from masvm.records import UNSAVED, record
 from masvm.rule import Rule, settle
 from masvm.rule_results import RuleResults
 from masvm.tuning import LinearSettings, PenaltyPath, fit_linear, held_out_at
-from masvm.weights import mean_hinge, null_loss
+from masvm.weights import null_loss
 from masvm.workers import Workers
 
 if TYPE_CHECKING:
@@ -115,27 +115,6 @@ class LinearSVMResults(RuleResults):
             return settle(self._path.held_out.copy())
         assert self._problem is not None
         return settle(held_out_at(self._problem, self._settings, self.alpha))
-
-    @property
-    def _predicts_one_class(self) -> bool:
-        positive = self._rule.is_positive(self._scores[self._sample.sample_weight > 0])
-        return bool(positive.all() or not positive.any())
-
-    @property
-    def cv_scores(self) -> pd.Series:
-        """Each row's score by the fit at `alpha` without its fold."""
-        return pd.Series(self._held_out_scores, self._sample.index, name="score", copy=True)
-
-    @property
-    def cv_loss(self) -> float:
-        """The held-out hinge loss, with sample and class weights."""
-        return float(mean_hinge(self._held_out_scores * self._sample.y, self._sample.weight))
-
-    @property
-    def cv_error(self) -> float:
-        """The held-out error rate, with sample weights."""
-        positive = self._rule.is_positive(self._held_out_scores)
-        return metrics.error_rate(positive, self._sample.y, self._sample.sample_weight)
 
     @cached_property
     def _covariance(self) -> Floats | str:

@@ -1,12 +1,20 @@
 """The summary of one linear SVM."""
 
-import numpy as np
 import pandas as pd
 
 from masvm.linear_results import LinearSVMResults
-from masvm.rule_summary import Facts, coefficient_table, per_sd, percent, sample_facts, sample_notes
+from masvm.rule_summary import (
+    Facts,
+    coefficient_table,
+    per_sd,
+    percent,
+    rebalancing_notes,
+    sample_facts,
+    sample_notes,
+    validation,
+)
 from masvm.tables import Summary
-from masvm.text import count, listing
+from masvm.text import listing
 
 
 def summarise(res: LinearSVMResults, max_rows: int | None) -> Summary:
@@ -41,7 +49,7 @@ def _facts(res: LinearSVMResults) -> Facts:
         facts.append(("alpha", f"{res.alpha:.4g}, {source}"))
     facts += [
         ("Training hinge loss", res.loss),
-        ("Validation", _validation(res)),
+        ("Validation", validation(res, settings.cv)),
         ("CV hinge loss", res.cv_loss),
         ("Intercept-only loss", res.null_loss),
         ("CV error", percent(res.cv_error)),
@@ -49,22 +57,10 @@ def _facts(res: LinearSVMResults) -> Facts:
     return [*facts, ("Threshold", res.threshold)] if res.threshold else facts
 
 
-def _validation(res: LinearSVMResults) -> str:
-    cv, groups = res._settings.cv, res._sample.n_groups
-    if isinstance(cv, np.ndarray):
-        return f"{cv.max() + 1} given folds"
-    if isinstance(cv, int):
-        return count(min(cv, groups or int(np.count_nonzero(res._sample.sample_weight))), "fold")
-    return "leave-one-out" if groups is None else "leave-group-out"
-
-
 def _notes(res: LinearSVMResults) -> list[str]:
     notes, path = sample_notes(res), res._path
     if res.threshold:
-        notes.append(
-            "Without class weights the fit put every row in one class, so class_weight='auto' "
-            "balanced the classes and set the threshold where the probability is one half."
-        )
+        notes += rebalancing_notes(res)
     elif res._predicts_one_class and res._sample.class_weights == (1, 1) and res.null_loss < 1:
         notes.append(
             "With unequal classes a constant can minimise the hinge loss although the covariates "
