@@ -1,0 +1,84 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.datasets import load_wine
+from sklearn.feature_selection import SelectFromModel
+from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit, cross_val_score
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+from masvm import MASVM
+from masvm.simulate import probit
+from masvm.sklearn import MASVMClassifier
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize("probability", [False, True])
+def test_scikit_learns_own_checks(probability):
+    results = check_estimator(MASVMClassifier(probability=probability))
+    assert sum(result["status"] == "passed" for result in results) > 50
+
+
+def test_it_is_the_same_fit_as_masvm():
+    y, X = probit(30).sample(120, 0)
+    frame, labels = pd.DataFrame(X).add_prefix("v"), np.where(y > 0, "yes", "no")
+    options = {"keep": ["v7"], "order": "kolmogorov"}
+    res = MASVM(labels, frame).fit(**options)
+    plain = MASVMClassifier(**options).fit(frame, labels)
+    np.testing.assert_allclose([*plain.intercept_, *plain.coef_[0]], res.params)
+    np.testing.assert_array_equal(plain.predict(frame), res.predict())
+    with pytest.raises(AttributeError):
+        plain.predict_proba(frame)
+    with pytest.raises(ValueError, match="fit it again"):
+        plain.set_params(probability=True).predict_proba(frame)
+    np.testing.assert_allclose(
+        plain.fit(frame, labels).predict_proba(frame)[:, 1], res.predict(which="prob")
+    )
+
+
+@pytest.mark.parametrize("probability", [False, True])
+@pytest.mark.parametrize("signal", [0, 0.6])
+def test_decisions_agree_with_predictions_when_classes_are_rebalanced(probability, signal):
+    rng = np.random.default_rng(1)
+    y = rng.random(400) < 0.15
+    X = rng.normal(size=(400, 3)) + signal * y[:, None]
+    model = MASVMClassifier(probability=probability).fit(X, y)
+    assert model.results_.threshold != 0
+    decisions = model.decision_function(sparse.csr_array(X))
+    np.testing.assert_allclose(decisions, X @ model.coef_[0] + model.intercept_, atol=1e-12)
+    assert np.isfinite(decisions).all()
+    np.testing.assert_array_equal(decisions > 0, model.results_.predict())
+
+
+def test_weights_equal_copies_that_are_held_out_together():
+    y, X = probit(5).sample(80, 2)
+    counts, folds = np.random.default_rng(2).integers(4, size=80), np.arange(80) % 4
+    weighted = MASVMClassifier(cv=folds, probability=True).fit(X, y, counts)
+    copied = MASVMClassifier(cv=folds.repeat(counts), probability=True)
+    copied.fit(X.repeat(counts, axis=0), y.repeat(counts))
+    np.testing.assert_allclose(weighted.predict_proba(X), copied.predict_proba(X), atol=1e-9)
+
+
+def test_splitters_become_folds():
+    y, X = probit(5).sample(90, 3)
+    groups = np.arange(90) % 3
+    model = MASVMClassifier(cv=GroupKFold(3)).fit(X, y, groups=groups)
+    assert model.results_.cv_loss == pytest.approx(MASVM(y, X).fit(cv=groups).cv_loss)
+    with pytest.raises(ValueError, match="exactly one test set"):
+        MASVMClassifier(cv=ShuffleSplit(3, random_state=0)).fit(X, y)
+
+
+def test_pipelines_searches_and_many_classes():
+    y, X = probit(20).sample(200, 4)
+    pipeline = make_pipeline(StandardScaler(), MASVMClassifier())
+    search = GridSearchCV(pipeline, {"masvmclassifier__n_models": [1, 6]}, scoring="roc_auc", cv=3)
+    assert search.fit(X, y).best_params_ == {"masvmclassifier__n_models": 6}
+    assert SelectFromModel(MASVMClassifier()).fit(X, y).get_support()[:4].all()
+    X, y = load_wine(return_X_y=True, as_frame=True)
+    several = OneVsRestClassifier(MASVMClassifier(probability=True))
+    assert cross_val_score(several, X, y, cv=3).mean() > 0.88
+    with pytest.raises(ValueError, match="OneVsRestClassifier"):
+        MASVMClassifier().fit(X, y)
