@@ -47,8 +47,8 @@ def obstacle(problem: Problem, margins: Floats, groups: Ints | None) -> str | No
             f"{on_margin.sum()} rows lie exactly on the margin, so scores have no density there, "
             "as happens when the fit is constant or rests on discrete covariates"
         )
-    if n < 2:
-        return "all rows are in one group"
+    if n <= size:
+        return f"there are no more {'rows' if groups is None else 'groups'} than coefficients"
     return None
 
 

@@ -78,6 +78,12 @@ def test_a_fit_without_a_density_at_the_margin_has_no_standard_errors(kind):
     assert cause in " ".join(res.summary().notes)
 
 
+def test_too_few_groups_give_no_standard_errors():
+    res = LinearSVM(*probit(4).sample(300, 4)).fit(groups=np.arange(300) % 5)
+    with pytest.warns(UserWarning, match="no more groups than coefficients"):
+        assert res.bse.isna().all()
+
+
 def test_a_penalised_fit_refuses_standard_errors():
     with pytest.raises(ValueError, match="unpenalised"):
         LinearSVM(*probit(4).sample(50, 5)).fit("l1", 0.1).conf_int()
