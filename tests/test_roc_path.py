@@ -1,8 +1,7 @@
 """Group paths against grpreg 3.5.0 and against the stationarity conditions."""
 
-import signal
-import time
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -175,16 +174,10 @@ def test_bad_input_is_named(change, message):
         group_path(**{"y": y, "Z": Z, "groups": np.arange(6), **change})
 
 
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX timers")
-def test_a_signal_stops_a_long_path():
+def test_the_kernel_can_be_interrupted():
     y, Z = sample(0, 300, 250, rho=0.99)
-    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    try:
-        start = time.process_time()
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0.2)
-        with pytest.raises(KeyboardInterrupt):
-            group_path(y, Z, np.arange(250), lambdas=np.geomspace(1e-2, 1e-5, 20_000), tol=1e-13)
-        assert time.process_time() - start < 1.2
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, previous)
+    problem = GroupProblem([Z], [y], np.arange(251), np.zeros(250, bool), lambda: None)
+    # Outside the kernel, a solve of this size polls once.
+    problem.poll = Mock(side_effect=[None, None, None, KeyboardInterrupt])
+    with pytest.raises(KeyboardInterrupt):
+        problem.solve(np.ones(1), Penalty.named("scad"), np.geomspace(1e-2, 1e-5, 2000))

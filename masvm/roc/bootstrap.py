@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from masvm.arrays import Floats
+from masvm.intervals import tail_share
 from masvm.memory import require_memory
 from masvm.options import seed, whole_number
 from masvm.roc.curves import contrast, in_parts
 from masvm.roc.estimates import Estimates
-from masvm.roc.requests import check_request
 from masvm.roc.resampling import Resamples
 from masvm.workers import Workers
 
@@ -52,7 +52,7 @@ class ROCBootstrap(Estimates):
         if 2 * self.n_failed >= self.reps:
             raise ValueError(
                 f"{self.n_failed} of {self.reps} resamples had too few distinct rows for the "
-                "model. Use fewer terms."
+                "model. It needs more rows or fewer terms."
             )
 
     def __repr__(self) -> str:
@@ -72,9 +72,9 @@ class ROCBootstrap(Estimates):
         """The SD of each of the fit's `params`. A term that is not selected counts as 0."""
         return self._like_params(self._coefficients.std(axis=0, ddof=1))
 
-    def conf_int(self, level: float = 0.95) -> pd.DataFrame:
-        """Return percentile limits of `params`, with columns (class, "lower" or "upper")."""
-        check_request("normal", level)
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return percentile limits of `params` at level 1 - `alpha`, by class and side."""
+        level = 1 - tail_share(alpha)
         lower, upper = map(self._like_params, _percentiles(self._coefficients, level))
         both = pd.concat({"lower": lower, "upper": upper}, axis=1)
         return both.swaplevel(axis=1).iloc[:, [0, 2, 1, 3]]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from masvm.arrays import Floats
+from masvm.design.containers import as_table
 from masvm.memory import require_memory
 from masvm.roc import plots
 from masvm.roc.requests import check_request, rates
@@ -125,15 +126,15 @@ class Estimates(ABC):
 
     def plot_auc(
         self,
-        new: pd.DataFrame,
-        x: Any,
+        new: Any,
+        x: str,
         errors: str = "normal",
         level: float | None = 0.95,
         ax: "Axes | None" = None,
     ) -> "Axes":
         """Draw the AUC at the rows of `new` against its column `x`. Hold the others fixed."""
-        areas = self.auc(new, errors, level)
-        return plots.areas(areas, pd.Series(np.asarray(new[x]), name=x), level, ax)
+        values = pd.Series(np.asarray(as_table(new, "The new data").column(str(x))), name=x)
+        return plots.areas(self.auc(new, errors, level), values.infer_objects(), level, ax)
 
 
 def require_room(rows: int, fpr: Floats | None) -> None:

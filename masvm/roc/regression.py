@@ -9,6 +9,7 @@ from masvm.memory import require_memory
 from masvm.records import record
 from masvm.roc.orthonormal import centre_in_place
 from masvm.roc.sample import CLASSES, Sample
+from masvm.text import count
 
 _NULL_SINGULAR_VALUE = 1e-9  # of columns with length 1
 _CELLS_IN_CACHE = 1 << 16
@@ -79,7 +80,7 @@ def least_squares(X: Floats, y: Floats, name: str) -> LeastSquares:
     residuals = both[k] - slopes @ both[:k]
     if root.shape[1] >= n - 1:
         raise UnfittableError(
-            f"The {n} rows of the {name} are too few to fit {k} columns and an intercept."
+            f"The {n} rows of the {name} are too few for an intercept and {count(k, 'column')}."
         )
     if residuals @ residuals < 1e-14:
         raise UnfittableError(f"The covariates determine the marker exactly among the {name}.")

@@ -94,8 +94,8 @@ def _scored_path(
     if wide:
         # A path that runs on until it fits every row would win on any of the criteria.
         forced = int(problem.widths @ problem.kept)
-        rows = [len(np.unique(s)) if not sample.repeated else len(s) for s in sample.sources]
-        most = forced + max(0, min(rows) - 1 - forced) // 2
+        distinct = [len(s if sample.repeated else np.unique(s)) for s in sample.sources]
+        most = forced + max(0, min(distinct) - 1 - forced) // 2
     path = problem.solve(scales, penalty, problem.grid(scales, wide), most_columns=most)
     cost, subjects = problem.rank.astype(float), n
     if sample.repeated:
@@ -104,17 +104,21 @@ def _scored_path(
     if criterion == "bic":
         scores = np.log(variance) + df * np.log(subjects) / n
         if wide:
-            free = (problem.factor > 0).sum()
-            used = (path.active & ~problem.kept).sum(axis=1)
-            ways = gammaln(free + 1) - gammaln(used + 1) - gammaln(free - used + 1)
-            # Past half the terms the count of models falls again, but a larger one is no likelier.
-            ways = np.where(2 * used > free, gammaln(free + 1) - 2 * gammaln(free / 2 + 1), ways)
-            scores += 2 * ways * (cost.sum() / max(problem.rank.sum(), 1)) / n
+            design_effect = cost.sum() / max(problem.rank.sum(), 1)
+            scores += 2 * design_effect * _log_model_count(problem, path) / n
     elif criterion == "gcv":
         scores = variance / np.maximum(1 - df / n, 1 / n) ** 2
     else:
         scores = np.log(variance) + 2 * df / n
     return TunedPath(path, path.active @ problem.rank, scores, scales, wide)
+
+
+def _log_model_count(problem: GroupProblem, path: Path) -> Floats:
+    """Return the log of the number of models as large as each solution, for the extended BIC."""
+    free = np.count_nonzero(problem.factor)
+    # Past half the terms the count falls again, but a larger model is no likelier.
+    used = np.minimum((path.active & ~problem.kept).sum(axis=1), free / 2)
+    return gammaln(free + 1) - gammaln(used + 1) - gammaln(free - used + 1)
 
 
 def _clustered_ranks(sample: Sample, problem: GroupProblem, pilot: list[LeastSquares]) -> Floats:
