@@ -50,7 +50,7 @@ def make_families(
     screened = _sizes(min(terms.count, n), 1.5)
     axes, to_slopes = _principal_axes(Zt, poll) if min(n, p) <= _MOST_AXES else (Zt, np.asarray)
     return [
-        Family("forward", partial(_forward, terms, forward, 0.5 / n), Zt),
+        Family("forward", partial(_forward, terms, forward, 0.1 / n), Zt),
         Family("screened", partial(_screened, terms, screened, 0.1), Zt),
         Family("elastic net", partial(_elastic_net, terms, 0.02 if p > n else 0.005), Zt),
         Family("ridge", partial(_ridge, len(axes), n, p), axes, to_slopes),

@@ -1,0 +1,43 @@
+"""Tuned linear classifiers from other packages. Each maps (y, X) to intercept and slopes."""
+
+import warnings
+
+import abess
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+
+
+def grid(model, low, high):
+    return GridSearchCV(model, {"C": np.geomspace(low, high, 10)}, cv=5)
+
+
+def peer(model):
+    def fit(y, X):
+        scaler = StandardScaler().fit(X)
+        varies = np.ptp(X, axis=0) > 0
+        with warnings.catch_warnings(action="ignore"):
+            fitted = model(len(y)).fit(scaler.transform(X)[:, varies], (y > 0).astype(int))
+        fitted = getattr(fitted, "best_estimator_", fitted)
+        slopes = np.zeros(X.shape[1])
+        slopes[varies] = np.ravel(fitted.coef_) / scaler.scale_[varies]
+        return np.r_[np.ravel(fitted.intercept_) - slopes @ scaler.mean_, slopes]
+
+    return fit
+
+
+def l1_logistic(rows):
+    # On the largest set scikit-learn's tolerance takes many minutes, so it gets liblinear's own.
+    tol = 1e-4 if rows < 10_000 else 1e-2
+    model = LogisticRegression(l1_ratio=1, solver="liblinear", tol=tol, random_state=0)
+    return grid(model, 0.01, 30)
+
+
+PEERS = {
+    "L1 SVC": peer(lambda _: grid(LinearSVC(penalty="l1", dual=False, random_state=0), 0.003, 3)),
+    "L2 SVC": peer(lambda _: grid(LinearSVC(random_state=0), 1e-4, 3)),
+    "L1 logistic": peer(l1_logistic),
+    "abess": peer(lambda _: abess.LogisticRegression(cv=5)),
+}
