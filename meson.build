@@ -21,7 +21,7 @@ cython_args = [
 ]
 
 extensions = [
-  '_kernel', '_lp', '_band', '_ties', '_loo', '_path', '_mix', '_screen', '_ascent', '_smooth',
+  '_kernel', '_lp', '_band', '_ties', '_loo', '_path', '_mix', '_screen', '_ascent', '_corner', '_smooth',
   '_group',
 ]
 foreach name : extensions

@@ -14,7 +14,7 @@ cdef class Band(Simplex):
     cdef int stride  # only every stride-th member takes part
 
     # The simplex's rows head:end hold the members, nearest first. `total` pads `end` to a panel.
-    cdef Py_ssize_t end, total, loaded, room
+    cdef Py_ssize_t end, total, loaded
     cdef int *member_at
     cdef int *place
     cdef float *distance

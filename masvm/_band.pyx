@@ -46,21 +46,22 @@ cdef class Band(Simplex):
 
     cdef int reshape(self, int d, int spare) except -1 nogil:
         """Make room for d coordinates and `spare` more."""
-        cdef int width = <int>whole_panels(d + spare)
-        cdef Py_ssize_t rows = width + whole_panels(self.members)
-        self.d, self.head, self.room = d, width, 0
-        self.allocate(width, rows)
-        self.reserve(&self.columns, width * sizeof(int))
+        self.d = d
+        self.allocate(d + spare, self.members)
+        cdef Py_ssize_t rows = self.head + whole_panels(self.members)
+        cdef size_t across = self.head * sizeof(double)
+        memset(self.b, 0, across)
+        self.reserve(&self.columns, self.width * sizeof(int))
         self.reserve(&self.status, self.members)
         self.reserve(&self.member_at, rows * sizeof(int))
         self.reserve(&self.place, self.members * sizeof(int))
         self.reserve(&self.distance, self.members * sizeof(float))
         self.reserve(&self.reach, (rows // LANES + 1) * sizeof(float))
-        self.reserve(&self.centre, width * sizeof(double))
-        self.reserve(&self.answer, width * sizeof(double))
-        self.reserve(&self.tilt, width * sizeof(double))
-        self.reserve(&self.raw, width * sizeof(double))
-        return self.reserve(&self.scratch, width * sizeof(double))
+        self.reserve(&self.centre, across)
+        self.reserve(&self.answer, across)
+        self.reserve(&self.tilt, across)
+        self.reserve(&self.raw, across)
+        return self.reserve(&self.scratch, across)
 
     cdef void head_row(self, Py_ssize_t i, double* out) noexcept nogil:
         memset(out, 0, self.d * sizeof(double))
@@ -108,7 +109,7 @@ cdef class Band(Simplex):
         That is the curvature of the loss, so edges are priced and distances measured by it.
         """
         cdef int d = self.d, width = self.width, j, k
-        cdef size_t size = width * width * sizeof(double)
+        cdef size_t size = self.head * width * sizeof(double)
         cdef double* factor = self.inverse  # free until the next `arrange`
         cdef double* column = self.scratch
         self.reserve(&self.whitener, size)
@@ -172,15 +173,13 @@ cdef class Band(Simplex):
     cdef int load(self, Py_ssize_t stop) except -1 nogil:
         """Copy the rows before `stop` into the simplex's matrix."""
         cdef Py_ssize_t i
-        if stop > self.room:
-            self.room = min(self.total, max(stop, 2 * self.room))
-            self.reserve(&self.A, self.room * self.width * sizeof(double))
         for i in range(self.loaded, stop):
             if self.head <= i < self.end:
                 self.data_row(self.rows[self.member_at[i]], self.raw)
-                self.b[i] = 1
             else:
                 self.head_row(i, self.raw)
+            if i >= self.head:
+                self.b[i] = 1
             self.convert(self.whitener, self.raw, self.scratch)
             write_row(self.A, self.width, self.d, i, self.scratch)
             self.spend(self.d * (self.whitened * self.d + 20.0))

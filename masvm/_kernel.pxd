@@ -14,7 +14,7 @@ cdef class Kernel:
     cdef Buffer buffers[MOST_BUFFERS]
     cdef int buffer_count
 
-    cdef int reserve(self, void* owner, size_t size) except -1 nogil
+    cdef int reserve(self, void* owner, size_t size, bint keep=*) except -1 nogil
     cdef int spend(self, double work) except -1 nogil
     cdef int check_in(self) except -1
     cdef int fail(self, const char* reason) except -1 nogil

@@ -29,8 +29,8 @@ cdef class Kernel:
         for k in range(self.buffer_count):
             free(self.buffers[k].start)
 
-    cdef int reserve(self, void* owner, size_t size) except -1 nogil:
-        """Grow the array whose pointer is at `owner`. It keeps its contents; the rest is zero."""
+    cdef int reserve(self, void* owner, size_t size, bint keep=True) except -1 nogil:
+        """Grow the array whose pointer is at `owner`. What it does not `keep` is zero."""
         cdef Buffer* buffer = self.buffers
         while buffer < self.buffers + self.buffer_count and buffer.owner != owner:
             buffer += 1
@@ -46,7 +46,7 @@ cdef class Kernel:
         if buffer.start == NULL:
             self.buffer_count += 1
         else:
-            memcpy(aligned, buffer.owner[0], buffer.size)
+            memcpy(aligned, buffer.owner[0], keep * buffer.size)
             free(buffer.start)
         buffer[0] = Buffer(<void**>owner, start, size)
         buffer.owner[0] = aligned

@@ -1,5 +1,8 @@
 from collections.abc import Callable
 
+import numpy as np
+from numpy.typing import NDArray
+
 from masvm.arrays import Floats, Ints
 
 class Candidate:
@@ -14,4 +17,6 @@ class Candidate:
     ) -> None: ...
     @property
     def coefficients(self) -> Floats: ...
-    def hold_out(self, rows: Ints, bounds: Ints, sets: Ints, margins: Floats) -> None: ...
+    def hold_out(
+        self, rows: Ints, bounds: Ints, wanted: NDArray[np.uint8], margins: Floats
+    ) -> None: ...

@@ -33,6 +33,7 @@ cdef class Candidate(Hinge):
     cdef double *refit
     cdef int *member_of  # by row of Z, or -1
     cdef int *copies
+    cdef Py_ssize_t enrolled  # members before merging
     cdef int *done  # by member: 1 + a row whose refit its copies may share
     cdef unsigned char *matters
     cdef char *snapshot
@@ -48,8 +49,8 @@ cdef class Candidate(Hinge):
         self.Z, self.y, self.p = &Z[0, 0], &y[0], Z.shape[1]
         self.enrol(weight)
         self.reshape(<int>columns.shape[0] + 1, 0)
-        self.reserve(&self.fit, self.width * sizeof(double))
-        self.reserve(&self.refit, self.width * sizeof(double))
+        self.reserve(&self.fit, self.head * sizeof(double))
+        self.reserve(&self.refit, self.head * sizeof(double))
         for j in range(1, self.d):
             self.columns[j] = <int>columns[j - 1]
         self.first = self.head
@@ -66,30 +67,32 @@ cdef class Candidate(Hinge):
         return result
 
     def hold_out(self, const Py_ssize_t[::1] rows, const Py_ssize_t[::1] bounds,
-                 const Py_ssize_t[::1] sets, double[:] margins):
-        """Store the margins of rows[bounds[s]:bounds[s + 1]], left out, for each s in `sets`."""
-        cdef Py_ssize_t k, s, i, row, member, needed = 0, size = 0
-        self.reserve(&self.done, self.members * sizeof(int))
-        self.reserve(&self.matters, sets.shape[0])
+                 const unsigned char[::1] wanted, double[:] margins):
+        """Store the margins of rows[bounds[s]:bounds[s + 1]], left out, for each wanted s."""
+        cdef Py_ssize_t sets = wanted.shape[0], s, i, row, member, needed = 0, size = 0
+        cdef bint merged = self.members < self.enrolled
+        self.reserve(&self.done, merged * self.members * sizeof(int))
+        self.reserve(&self.matters, sets)
         cdef int* done = self.done
         cdef unsigned char* matters = self.matters
         with nogil:
-            for k in range(sets.shape[0]):
-                s, matters[k] = sets[k], False
+            for s in range(sets):
+                matters[s] = False
+                if not wanted[s]:
+                    continue
                 for i in range(bounds[s], bounds[s + 1]):
                     row = rows[i]
                     margins[row] = self.margin(row, self.fit)
                     if self.member_of[row] >= 0 and margins[row] < 1 + CLEAR_OF_MARGIN:
-                        matters[k] = True
+                        matters[s] = True
                         size += 1
-                needed += matters[k]
+                needed += matters[s]
             if needed:
                 self.get_ready(needed, size / <double>needed)
-            for k in range(sets.shape[0]):
-                s = sets[k]
-                if not matters[k]:
+            for s in range(sets):
+                if not matters[s]:
                     continue
-                if bounds[s + 1] - bounds[s] == 1:
+                if merged and bounds[s + 1] - bounds[s] == 1:
                     row = rows[bounds[s]]
                     member = self.member_of[row]
                     if done[member] and self.row_weight[done[member] - 1] == self.row_weight[row]:
@@ -108,22 +111,18 @@ cdef class Candidate(Hinge):
     cdef int merge_copies(self) except -1 nogil:
         """Make identical rows one member, with the sum of their weights."""
         cdef Py_ssize_t count = self.members, i, row
-        cdef size_t slots = 16, slot
-        cdef int* table
+        cdef uint64_t slots = 2 * count, slot
+        cdef int* table = <int*>(self.upper + self.head)  # unused until the first `arrange`
         cdef double total = 0, weight
-        while slots < 2 * <size_t>count:
-            slots *= 2
         self.reserve(&self.member_of, self.data.shape[0] * sizeof(int))
         self.reserve(&self.copies, count * sizeof(int))
-        self.reserve(&self.snapshot, slots * sizeof(int))
-        table = <int*>self.snapshot
         memset(self.member_of, -1, self.data.shape[0] * sizeof(int))
-        self.members = 0
+        self.enrolled, self.members = count, 0
         for i in range(count):
             row = self.rows[i]
-            slot = self.fingerprint(row) & (slots - 1)
+            slot = (self.fingerprint(row) >> 32) * slots >> 32
             while table[slot] and not self.identical(row, self.rows[table[slot] - 1]):
-                slot = (slot + 1) & (slots - 1)
+                slot = slot + 1 if slot + 1 < slots else 0
             if not table[slot]:
                 self.rows[self.members], self.weight[self.members] = <int>row, 0
                 self.members += 1

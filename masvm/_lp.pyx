@@ -36,17 +36,20 @@ cdef int SINGLE_STEPS = 10
 
 cdef class Simplex(Kernel):
     cdef int allocate(self, int width, Py_ssize_t rows) except -1 nogil:
-        """Make room for `width` columns and `rows` rows, except in A, which grows on demand."""
-        cdef size_t across = width * sizeof(double), down = rows * sizeof(double)
-        self.width = width
-        self.reserve(&self.b, down)
-        self.reserve(&self.lower, down)
+        """Make room for `width` columns, as many head rows, and `rows` data rows."""
+        self.width, self.head = width, whole_panels(width)
+        rows = self.head + whole_panels(rows)
+        cdef size_t across = self.head * sizeof(double), down = rows * sizeof(double)
+        # One large block comes straight from the system, so rows never in play take no memory.
+        self.reserve(&self.A, (width + 6) * down, False)
+        self.b = self.A + width * rows
+        self.lower = self.b + rows
+        self.gap = self.lower + rows
+        self.rate = self.gap + rows
+        self.ratio = self.rate + rows
+        self.passed = <int*>(self.ratio + rows)
         self.reserve(&self.upper, down)
         self.reserve(&self.side, down)
-        self.reserve(&self.gap, down)
-        self.reserve(&self.rate, down)
-        self.reserve(&self.ratio, down)
-        self.reserve(&self.passed, (rows + 1) * sizeof(int))
         self.reserve(&self.basis, width * sizeof(int))
         self.reserve(&self.inverse, width * across)
         self.reserve(&self.alpha, across)
@@ -96,7 +99,7 @@ cdef class Simplex(Kernel):
         self.accumulate(i, at_bound(self, i) - before)
 
     cdef void update_alpha(self) noexcept nogil:
-        memset(self.theta, 0, self.width * sizeof(double))
+        memset(self.theta, 0, self.head * sizeof(double))
         vec_exchange(self.inverse, self.width, self.d, self.theta, self.theta, self.h, self.alpha,
                      self.norm)
 
@@ -134,7 +137,7 @@ cdef class Simplex(Kernel):
         """Compute the inverse, beta and alpha afresh: Gauss-Jordan with partial pivoting."""
         cdef int d = self.d, j, k, best, _round
         cdef int* waiting = self.passed
-        memset(self.inverse, 0, whole_panels(d) * self.width * sizeof(double))
+        memset(self.inverse, 0, self.head * self.width * sizeof(double))
         for k in range(d):
             row_of(self.inverse, self.width, k)[k * LANES] = 1
             waiting[k], self.basis[k] = self.basis[k], -1
@@ -242,7 +245,7 @@ cdef inline void exchange(Simplex lp, int k, Py_ssize_t i) noexcept nogil:
 cdef void refine(Simplex lp) noexcept nogil:
     """Correct beta by what the basic rows' residuals still hold."""
     cdef int k
-    memset(lp.theta, 0, lp.width * sizeof(double))
+    memset(lp.theta, 0, lp.head * sizeof(double))
     for k in range(lp.d):
         read_row(lp.A, lp.width, lp.d, lp.basis[k], lp.entering)
         lp.theta[k] = lp.b[lp.basis[k]] - vec_dot(lp.d, lp.entering, lp.beta)

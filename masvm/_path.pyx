@@ -8,7 +8,7 @@ from libc.math cimport INFINITY, fabs, sqrt
 
 from masvm._band cimport Band
 from masvm._lp cimport at_bound
-from masvm._vector cimport LANES, row_of, vec_add, vec_combine, vec_moments, write_row
+from masvm._vector cimport LANES, row_of, vec_add, vec_combine, vec_moments, whole_panels, write_row
 
 import numpy as np
 
@@ -46,7 +46,7 @@ cdef class L1Solver(Band):
         self.reserve(&self.gradient, self.p * sizeof(double))
         self.reserve(&self.inside, self.p)
         self.reserve(&self.priced, self.members * sizeof(double))
-        self.reshape(1, 2 * BATCH - 1)
+        self.reshape(1, <int>min(self.p, LANES - 1))
         with nogil:
             self.start_at(self.answer, self.members)
             self.optimise()
@@ -260,7 +260,7 @@ cdef class L1Solver(Band):
             else:
                 value = i == j
             row_of(self.A, self.width, i)[j * LANES] = value
-        for k in range(self.width):
+        for k in range(self.head):
             self.theta[k] = -row_of(self.A, self.width, self.basis[k])[j * LANES] if k < j else 0
             row_of(self.inverse, self.width, k)[j * LANES] = 0
         vec_combine(self.inverse, self.width, j, j, self.theta, self.edge)
@@ -293,14 +293,15 @@ cdef class L1Solver(Band):
                 self.describe(d, self.columns[j], self.side[j])
                 self.beta[d], self.h[d] = self.beta[j], self.h[j]
                 d += 1
-        self.reshape(d + count, max(<int>min(self.p + 1 - d - count, BATCH), head - d - count))
+        j = <int>min(whole_panels(d + count + BATCH), self.p + 1)
+        self.reshape(d + count, max(j, self.width) - d - count)
         for j in range(count):
             self.describe(d + j, new[j], 0)
             self.beta[d + j], self.h[d + j] = 0, pull[j]
         for j in range(self.d, self.head):
-            self.lower[j] = self.upper[j] = self.side[j] = 0
+            self.upper[j] = self.side[j] = 0
         for j in range(self.head):
-            self.b[j] = 0
+            self.lower[j] = -self.upper[j]
         return self.arrange(self.beta, self.band_size())
 
     cdef Py_ssize_t band_size(self) noexcept nogil:

@@ -78,7 +78,7 @@ cdef class Hinge(Band):
 
 
 cdef int prepare(Hinge fit) except -1 nogil:
-    cdef size_t across = fit.width * sizeof(double)
+    cdef size_t across = fit.head * sizeof(double)
     cdef Py_ssize_t i
     if fit.frame == NULL:
         fit.reserve(&fit.frame, fit.d * across)

@@ -84,7 +84,7 @@ def cross_validate(
             coefs[k, 0], coefs[k, 1 + np.searchsorted(columns, own)] = beta[0], beta[1:]
         wanted = np.zeros(len(scoring) + 1, dtype=bool)
         wanted[users] = True
-        fit.hold_out(rows, bounds, wanted[set_folds].nonzero()[0], margins[:, k])
+        fit.hold_out(rows, bounds, wanted[set_folds].view(np.uint8), margins[:, k])
 
     workers.map(run, tasks, "Fitting candidates", work)
     return columns, coefs, margins
@@ -113,4 +113,4 @@ def _sets_to_leave_out(folds: Ints, left_out: Ints | None) -> tuple[Ints, Ints, 
 
 def _solver_bytes(n: int, d: int) -> float:
     """Return one solver's memory: seven d x d matrices, a band of rows, and its row vectors."""
-    return 8.0 * d * (7 * d + min(n, 100 * d + n // 8)) + 80.0 * n
+    return 8.0 * d * (7 * d + min(n, 100 * d + n // 8)) + 70.0 * n

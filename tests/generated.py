@@ -76,7 +76,7 @@ def check_fit(kind, seed, n=None, k=None, refits=2):
     n, columns = len(y), np.arange(Z.shape[1])
     fit = Candidate(Z, columns, y, weight)
     A, beta, margins = oracle.signed_rows(Z, y), fit.coefficients, np.empty(n)
-    fit.hold_out(np.arange(n), np.arange(n + 1), np.arange(n), margins)
+    fit.hold_out(np.arange(n), np.arange(n + 1), np.ones(n, np.uint8), margins)
     assert_least_loss(Z, y, weight, beta)
     if kind in WELL_SCALED:
         np.testing.assert_allclose(A @ beta, A @ oracle.hinge_fit(Z, y, weight), 1e-3, 1e-3)
