@@ -15,7 +15,6 @@ import numpy as np
 
 cdef int THINNING = 7
 cdef double ZERO = 1e-11
-cdef double CLEAR_OF_MARGIN = 1e-7
 cdef double BAND_PER_COLUMN = 3.5
 
 
@@ -73,6 +72,8 @@ cdef class Candidate(Hinge):
         cdef bint merged = self.members < self.enrolled
         self.reserve(&self.done, merged * self.members * sizeof(int))
         self.reserve(&self.matters, sets)
+        # Beyond this margin a row holds nothing in place, however large the rounding errors.
+        cdef double clear = 1 + 1e4 * self.tolerance(self.fit)
         cdef int* done = self.done
         cdef unsigned char* matters = self.matters
         with nogil:
@@ -83,7 +84,7 @@ cdef class Candidate(Hinge):
                 for i in range(bounds[s], bounds[s + 1]):
                     row = rows[i]
                     margins[row] = self.margin(row, self.fit)
-                    if self.member_of[row] >= 0 and margins[row] < 1 + CLEAR_OF_MARGIN:
+                    if self.member_of[row] >= 0 and margins[row] < clear:
                         matters[s] = True
                         size += 1
                 needed += matters[s]

@@ -169,7 +169,7 @@ cdef class Simplex(Kernel):
                 return OPTIMAL
             if not pivot(self, k):
                 return UNBOUNDED
-            if self.age > PIVOTS_PER_INVERSE:
+            if self.age > PIVOTS_PER_INVERSE + 4 * self.d:
                 self.invert()
             self.spend((self.m + 4.0 * self.d) * (self.d + 20))
         return STALLED
@@ -217,7 +217,7 @@ cdef bint pivot(Simplex lp, int k) noexcept nogil:
 
     express(lp, entering)
     step = lp.b[entering] - vec_dot(lp.d, lp.entering, lp.beta)
-    lp.age += PIVOTS_PER_INVERSE + 1 if fabs(lp.theta[k]) < RISKY_PIVOT * length else 1
+    lp.age += PIVOTS_PER_INVERSE + 5 * lp.d if fabs(lp.theta[k]) < RISKY_PIVOT * length else 1
     lp.pivots += 1
     exchange(lp, k, entering)
     for i in range(lp.d):

@@ -18,7 +18,8 @@ cdef double GRID_END = 1e-3
 cdef double RECENTRING_COST = 15
 
 cdef enum:
-    BATCH = 8  # columns brought in at a time
+    SMALL_BATCH = 8  # of columns brought in at a time
+    BATCH = 64
 
 
 cdef class L1Solver(Band):
@@ -176,7 +177,7 @@ cdef class L1Solver(Band):
             bound = self.bound(self.columns[j])
             self.rebound(j, -bound, bound)
             idle += self.is_idle(j)
-        if idle > BATCH + self.d // 4 or self.waste > RECENTRING_COST * self.members:
+        if idle > SMALL_BATCH + self.d // 4 or self.waste > RECENTRING_COST * self.members:
             self.rebuild(NULL, 0, True)
         self.admit()
         while True:
@@ -221,7 +222,7 @@ cdef class L1Solver(Band):
         cdef const double* gradient = self.gradient
         cdef const double* factors = self.factors
         cdef double slack = 1e-11 * sqrt(self.mass), level = min(self.level, 1e200), over
-        cdef int count = 0, k
+        cdef int count = 0, most = min(SMALL_BATCH + self.d // 16, BATCH), k
         cdef Py_ssize_t j
         for j in range(self.p):
             over = fabs(gradient[j]) - level * factors[j]
@@ -231,7 +232,7 @@ cdef class L1Solver(Band):
                     chosen[k], excess[k] = chosen[k - 1], excess[k - 1]
                     k -= 1
                 chosen[k], excess[k] = <int>j, over
-                count = min(count + 1, BATCH)
+                count = min(count + 1, most)
         self.spend(4.0 * self.p)
         if count and (self.d + count > self.width or self.m < self.total):
             self.rebuild(chosen, count, False)
@@ -293,7 +294,7 @@ cdef class L1Solver(Band):
                 self.describe(d, self.columns[j], self.side[j])
                 self.beta[d], self.h[d] = self.beta[j], self.h[j]
                 d += 1
-        j = <int>min(whole_panels(d + count + BATCH), self.p + 1)
+        j = <int>min(whole_panels(d + count + SMALL_BATCH + d // 4), self.p + 1)
         self.reshape(d + count, max(j, self.width) - d - count)
         for j in range(count):
             self.describe(d + j, new[j], 0)

@@ -117,3 +117,7 @@ def test_a_solve_that_cannot_be_certified_raises():
     X[:, 1] = np.nan
     with pytest.raises(SolverError, match="certified"):
         Candidate(X, np.arange(2), y, weight)
+
+
+def test_rounding_in_huge_coefficients_does_not_skip_a_refit():
+    assert generated.check_fit("nearly_collinear", 1014, refits=25) > 10
