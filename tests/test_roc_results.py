@@ -220,3 +220,9 @@ def test_a_version_1_file_still_loads(errors):
     assert_frame_equal(loaded.auc(NEW, errors), fresh.auc(NEW, errors), atol=0.03)
     assert_frame_equal(loaded.curve(NEW), fresh.curve(NEW))
     assert "ROC regression" in str(loaded.summary())
+
+
+def test_class_weights_are_checked_and_change_nothing():
+    pd.testing.assert_frame_equal(model(class_weight="balanced").fit().params, model().fit().params)
+    with pytest.raises(ValueError, match="class_weight"):
+        model(class_weight="even").fit()

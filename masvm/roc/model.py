@@ -43,6 +43,9 @@ class ROCRegression:
     missing : {"drop", "raise"}
     sample_weight : array_like or str, optional
         Whole numbers: how many times each row was observed.
+    class_weight : None, "balanced" or dict
+        Taken as by the classifiers, and checked. Each class has its own regression and an ROC
+        curve does not depend on the classes' sizes, so every value gives the same fit.
     """
 
     def __init__(
@@ -55,8 +58,10 @@ class ROCRegression:
         direction: str = "higher",
         missing: str = "drop",
         sample_weight: Any = None,
+        class_weight: Any = None,
     ) -> None:
         self._direction = _checked_direction(direction, status)
+        self._class_weight = class_weight
         self._inputs = Inputs.from_arrays(
             marker,
             X,
@@ -77,6 +82,7 @@ class ROCRegression:
         direction: str = "higher",
         missing: str = "drop",
         sample_weight: Any = None,
+        class_weight: Any = None,
     ) -> Self:
         """Make a model from a formula such as ``"np.log(psa) ~ age + site"``.
 
@@ -85,6 +91,7 @@ class ROCRegression:
         """
         model = cls.__new__(cls)
         model._direction = _checked_direction(direction, status)
+        model._class_weight = class_weight
         model._inputs = Inputs.from_formula(
             formula,
             data,
@@ -161,6 +168,7 @@ class ROCRegression:
         folds, seed = options.whole_number(cv, "cv", 2), options.seed(random_state)
         workers = Workers(n_jobs, progress)
         design = self._inputs.design(groups)
+        design.class_weights(self._class_weight)
         kept = np.zeros(len(design.terms), dtype=bool)
         kept[list(design.find_terms(() if keep is None else keep, "keep"))] = True
         sample = _sample(design, self._direction)
