@@ -8,6 +8,7 @@ from masvm._path import L1Solver, column_spread
 from masvm.arrays import Floats, Ints
 from masvm.candidates import free_terms, width_factors
 from masvm.problem import Problem
+from masvm.screening import filter_scores
 from masvm.workers import Workers
 
 
@@ -27,15 +28,25 @@ def order_terms(
     free = free_terms(problem, keep)
     if len(free) < 2:
         return [free] * len(weights)
-    if method != "l1":
-        from masvm.screening import filter_scores
-
-        return [_ranked(free, scores) for scores in filter_scores(problem, method, weights)]
-
     n, p = problem.Z.shape
     widths = np.diff(problem.starts)
-    term_of = np.repeat(np.arange(len(widths)), widths)
     handicap = width_factors(widths)
+
+    def mean_differences(weight: Floats, spread: Floats) -> Floats:
+        gap = _mean_difference(problem, weight) / np.where(spread > 0, spread, np.inf)
+        # Rounding error must not order terms that are level.
+        return (np.maximum.reduceat(gap, problem.starts[:-1]) / handicap).round(11)
+
+    if method != "l1":
+        orders = []
+        for weight, scores in zip(
+            weights, filter_scores(problem, method, weights, workers), strict=True
+        ):
+            gaps = mean_differences(weight, _spread(problem, weight))
+            orders.append(free[np.lexsort((-gaps[free], -scores[free]))])
+        return orders
+
+    term_of = np.repeat(np.arange(len(widths)), widths)
     penalised = handicap.copy()
     penalised[list(keep)] = 0
     penalised = penalised[term_of]
@@ -43,17 +54,17 @@ def order_terms(
     def by_entry(position: int) -> Ints:
         weight = weights[position]
         # Scaling the penalty by the SD standardises the columns on these rows alone.
-        spread = column_spread(problem.Z, problem.sample_weight * (weight > 0))
+        spread = _spread(problem, weight)
         factors = np.where(spread > 0, penalised * spread, np.inf)
         solver = L1Solver(problem.Z, problem.y, weight, workers.poll)
         entered = solver.entry_order(factors, spread, term_of, min(enough, len(free) - 1))
         if position and len(entered) >= enough:
             return entered
-        rest = np.ones(len(widths), dtype=bool)
-        rest[entered] = False
-        gap = _mean_difference(problem, weight) / np.where(spread > 0, spread, np.inf)
-        scores = np.maximum.reduceat(gap, problem.starts[:-1]) / handicap
-        return np.concatenate([entered, _ranked(free[rest[free]], scores)])
+        waiting = np.ones(len(widths), dtype=bool)
+        waiting[entered] = False
+        rest = free[waiting[free]]
+        gaps = mean_differences(weight, spread)[rest]
+        return np.concatenate([entered, rest[np.argsort(-gaps, kind="stable")]])
 
     work = len(weights) * n * (20.0 * p + 100.0 * enough**2)
     return workers.map(by_entry, range(len(weights)), "Ordering terms", work)
@@ -67,6 +78,6 @@ def _mean_difference(problem: Problem, weight: Floats) -> Floats:
     return np.abs(np.einsum("i,ij->j", contrast, problem.Z))
 
 
-def _ranked(terms: Ints, scores: Floats) -> Ints:
-    """Sort terms by falling score. Scores equal but for rounding go by position."""
-    return terms[np.argsort(-scores[terms].round(11), kind="stable")]
+def _spread(problem: Problem, weight: Floats) -> Floats:
+    """Return each column's SD over the rows that have weight."""
+    return column_spread(problem.Z, problem.sample_weight * (weight > 0))
