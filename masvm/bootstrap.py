@@ -48,6 +48,8 @@ class BootstrapResults:
     params: pd.Series
     draws: pd.DataFrame
     selection_frequency: pd.Series
+    #: For each of `params`, its column's SD; 0 unless it is a slope that a candidate could have.
+    _scale: Floats
 
     @property
     def reps(self) -> int:
@@ -63,12 +65,22 @@ class BootstrapResults:
         """Return intervals of level 1 - `alpha`, in columns ``lower`` and ``upper``.
 
         Each reaches as far on both sides of the estimate as that share of the resamples strayed
-        from it. Percentile intervals miss a weak slope more often, as averaging shrinks it.
+        from it. A weak slope is mostly left out, and its draws of 0 say nothing of its size. So
+        an interval also reaches as far, per SD, as seldom-used slopes strayed when they were in,
+        times the share of resamples that left its column out.
         """
-        strayed = np.abs(self.draws - self.params[self.draws.columns])
-        reach = np.quantile(strayed, 1 - tail_share(alpha), axis=0, method="weibull")
-        full = pd.Series(reach, self.draws.columns).reindex(self.params.index, fill_value=0.0)
-        return interval_frame(self.params, full.to_numpy())
+        level, names = 1 - tail_share(alpha), self.params.index
+        draws, used = self.draws.to_numpy(), names.get_indexer(self.draws.columns)
+        strayed = np.abs(draws - self.params.to_numpy()[used])
+        reach, absent = np.zeros(len(names)), np.ones(len(names))
+        reach[used] = np.quantile(strayed, level, axis=0, method="weibull")
+        absent[used] = (draws == 0).mean(axis=0)
+        seldom = (absent[used] > 0.5) & (self._scale[used] > 0)
+        chance = (strayed * self._scale[used])[(draws != 0) & seldom]
+        if chance.size:
+            scale = np.where(self._scale > 0, self._scale, np.inf)
+            reach = np.maximum(reach, absent * np.quantile(chance, level) / scale)
+        return interval_frame(self.params, reach)
 
     def __repr__(self) -> str:
         return f"<BootstrapResults of {self.reps} resamples; see summary()>"
@@ -90,8 +102,8 @@ class BootstrapResults:
         facts = [("Resamples", self.reps), ("Slopes ever used", len(ranked))]
         frame = pd.DataFrame(table).loc[[INTERCEPT, *shown]]
         note = (
-            "Each resample repeats the ordering and the weighting. A column that is seldom used "
-            "gets a short interval around 0, which is no evidence that its effect is 0."
+            "Each resample repeats the ordering and the weighting. The interval of a column that "
+            "is often left out is widened, as its draws of 0 say nothing of its slope."
         )
         tables = [Table.from_frame("Averaged coefficients, most often used first", frame)]
         return Summary("Bootstrap Results", facts, tables, [note])
@@ -136,10 +148,14 @@ def bootstrap_average(
     for draw, (own, coefs) in zip(draws, fits, strict=True):
         draw[0], draw[1 + np.searchsorted(columns, own)] = coefs[0], coefs[1:]
         times[np.searchsorted(problem.starts, own, side="right") - 1] += 1
+    scale = problem.scale
+    if settings.candidates is not None or not isinstance(settings.order, str):
+        scale = scale * np.isin(np.arange(p), fit.average.library.columns)
     return BootstrapResults(
         pd.Series(fit.rule.params(p), [INTERCEPT, *names]),
         pd.DataFrame(draws, columns=[INTERCEPT, *(names[j] for j in columns)]),
         pd.Series(times / reps, term_names, name="selection_frequency"),
+        np.append(0, scale),
     )
 
 

@@ -134,6 +134,23 @@ def test_selection_counts_terms_and_does_not_depend_on_threads():
         res.bootstrap(1)
 
 
+def test_intervals_hold_weak_slopes_that_are_mostly_left_out():
+    design = probit(60, beta=(0.8, 0.15, 0.15, 0.15, 0.15))
+    truth, covered = design.population_params()[2:6], []
+    for seed in range(6):
+        limits = MASVM(*design.sample(120, seed)).fit().bootstrap(25).conf_int()[2:6]
+        covered.append(truth.between(limits["lower"], limits["upper"]))
+    assert np.mean(covered) > 0.85
+
+
+def test_columns_that_no_candidate_could_use_have_intervals_of_zero():
+    y, X = probit(8).sample(150, 11)
+    X[:, 7] = 1
+    res = MASVM(y, X).fit(order=["x1", "x2", "x3", "x4", "x5", "x8", "x6"])
+    upper = res.bootstrap(20).conf_int()["upper"]
+    assert upper.index[upper == 0].tolist() == ["x7", "x8"]
+
+
 def test_resamples_take_whole_groups_and_keep_both_classes():
     rng = np.random.default_rng(9)
     groups, y = np.arange(30).repeat(2), np.where(np.arange(60) < 2, 1.0, -1.0)

@@ -1,0 +1,63 @@
+"""How often 95% intervals hold the population coefficients: the sandwich's and the bootstrap's."""
+
+import argparse
+import warnings
+
+import numpy as np
+from timing import header, row
+
+import masvm
+from masvm.simulate import lda, probit
+
+WEAK = (0.8, 0.4, 0.2, 0.1)
+SANDWICH = [
+    ("Model 2, p = 5", probit(5), [100, 400, 3000]),
+    ("Model 2, p = 20", probit(20), [300, 1500]),
+    ("Weak slopes, p = 6", probit(6, WEAK), [100, 1000]),
+    ("Model 1, p = 8", lda(8, 4, 2.0), [200, 1000]),
+]
+BOOTSTRAP = [
+    ("Model 2, p = 6", probit(6), [200]),
+    ("Weak slopes, p = 6", probit(6, WEAK), [300]),
+    ("Model 2, p = 100", probit(100), [150]),
+    ("Weak slopes, p = 100", probit(100, WEAK), [150]),
+    ("30 small slopes, p = 60", probit(60, [0.15] * 30), [200]),
+]
+
+
+def measure(cases, samples, intervals):
+    header("Design", "n", "All", "Nonzero slopes", "Worst", "Width / ideal", "No interval")
+    for name, design, sizes in cases:
+        truth = design.population_params().to_numpy()
+        real = np.r_[False, np.abs(truth[1:]) > 1e-6]
+        for n in sizes:
+            limits = np.array([intervals(*design.sample(n, seed)) for seed in range(samples)])
+            exists = np.isfinite(limits).all(axis=(1, 2))
+            lower, upper = limits[exists].T.swapaxes(1, 2)
+            coverage = np.mean((lower - 1e-9 <= truth) & (truth <= upper + 1e-9), axis=0)
+            # The ideal width is that of the fixed interval that would just have covered 95%.
+            ideal = 2 * np.quantile(np.abs((lower + upper) / 2 - truth), 0.95, axis=0)
+            width = np.mean(np.median(upper - lower, axis=0)[real] / ideal[real])
+            shares = coverage.mean(), coverage[real].mean(), coverage.min()
+            row(name, n, *(f"{100 * s:.1f}" for s in shares), f"{width:.2f}", (~exists).sum())
+
+
+def sandwich(y, X):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "There are no standard errors")
+        return masvm.LinearSVM(y, X).fit().conf_int()
+
+
+def bootstrap(y, X):
+    return masvm.MASVM(y, X).fit().bootstrap(100, n_jobs=1, progress=False).conf_int()
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sandwich", type=int, default=2000, help="samples for each row")
+    parser.add_argument("--bootstrap", type=int, default=150, help="samples for each row")
+    args = parser.parse_args()
+    if args.sandwich:
+        measure(SANDWICH, args.sandwich, sandwich)
+    if args.bootstrap:
+        measure(BOOTSTRAP, args.bootstrap, bootstrap)
