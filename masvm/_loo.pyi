@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 from masvm.arrays import Floats, Ints
 
 class Candidate:
-    pivots: int
     def __init__(
         self,
         Z: Floats,
@@ -18,5 +17,11 @@ class Candidate:
     @property
     def coefficients(self) -> Floats: ...
     def hold_out(
-        self, rows: Ints, bounds: Ints, wanted: NDArray[np.uint8], margins: Floats
+        self,
+        rows: Ints,
+        bounds: Ints,
+        wanted: NDArray[np.uint8],
+        margins: Floats,
+        part: int = 0,
+        parts: int = 1,
     ) -> None: ...

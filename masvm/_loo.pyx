@@ -13,7 +13,8 @@ from masvm._vector cimport scramble, vec_add, vec_dot, whole_panels
 
 import numpy as np
 
-cdef int THINNING = 7
+cdef int THINNING = 5
+cdef int SUBSAMPLE_PER_COLUMN = 40
 cdef double ZERO = 1e-11
 cdef double BAND_PER_COLUMN = 3.5
 
@@ -40,6 +41,7 @@ cdef class Candidate(Hinge):
     cdef Py_ssize_t saved_m
     cdef double saved_mass, saved_surplus
     cdef int saved_age
+    cdef long long saved_pivots  # they seed the perturbation
 
     def __init__(self, const double[:, ::1] Z, const Py_ssize_t[::1] columns, const double[::1] y,
                  const double[::1] weight, poll=None):
@@ -66,14 +68,18 @@ cdef class Candidate(Hinge):
         return result
 
     def hold_out(self, const Py_ssize_t[::1] rows, const Py_ssize_t[::1] bounds,
-                 const unsigned char[::1] wanted, double[:] margins):
-        """Store the margins of rows[bounds[s]:bounds[s + 1]], left out, for each wanted s."""
+                 const unsigned char[::1] wanted, double[:] margins, int part=0, int parts=1):
+        """Store the margins of rows[bounds[s]:bounds[s + 1]], left out, for each wanted s.
+
+        Threads can share the sets: this call takes those with s % parts == part. No margin depends
+        on how they are shared.
+        """
         cdef Py_ssize_t sets = wanted.shape[0], s, i, row, member, needed = 0, size = 0
         cdef bint merged = self.members < self.enrolled
         self.reserve(&self.done, merged * self.members * sizeof(int))
         self.reserve(&self.matters, sets)
         # Beyond this margin a row holds nothing in place, however large the rounding errors.
-        cdef double clear = 1 + 1e4 * self.tolerance(self.fit)
+        cdef double clear = 1 + 1e4 * self.tolerance(self.fit), margin
         cdef int* done = self.done
         cdef unsigned char* matters = self.matters
         with nogil:
@@ -83,15 +89,17 @@ cdef class Candidate(Hinge):
                     continue
                 for i in range(bounds[s], bounds[s + 1]):
                     row = rows[i]
-                    margins[row] = self.margin(row, self.fit)
-                    if self.member_of[row] >= 0 and margins[row] < clear:
+                    margin = self.margin(row, self.fit)
+                    if s % parts == part:
+                        margins[row] = margin
+                    if self.member_of[row] >= 0 and margin < clear:
                         matters[s] = True
                         size += 1
                 needed += matters[s]
             if needed:
                 self.get_ready(needed, size / <double>needed)
             for s in range(sets):
-                if not matters[s]:
+                if not matters[s] or s % parts != part:
                     continue
                 if merged and bounds[s + 1] - bounds[s] == 1:
                     row = rows[bounds[s]]
@@ -158,7 +166,7 @@ cdef class Candidate(Hinge):
         """Fit ever larger subsamples, each on a band around the last fit (Portnoy and Koenker)."""
         cdef Py_ssize_t size = self.members
         cdef double surplus = self.surplus
-        while self.members // self.stride > 100 * self.d:
+        while self.members // self.stride > SUBSAMPLE_PER_COLUMN * self.d:
             self.stride *= THINNING
         while True:
             self.surplus = surplus if self.stride == 1 else self.thinned_surplus()
@@ -169,7 +177,7 @@ cdef class Candidate(Hinge):
             if self.stride == 1:
                 return 0
             self.stride //= THINNING
-            size = <Py_ssize_t>(1.5 * sqrt(THINNING * self.d * <double>self.members / self.stride))
+            size = <Py_ssize_t>(1.8 * sqrt(THINNING * self.d * <double>self.members / self.stride))
 
     cdef double thinned_surplus(self) noexcept nogil:
         cdef double surplus = 0
@@ -213,7 +221,7 @@ cdef class Candidate(Hinge):
             memcpy(self.snapshot + used, self.saved[k].home, self.saved[k].size)
             used += self.saved[k].size
         self.saved_m, self.saved_mass, self.saved_surplus = self.m, self.mass, self.surplus
-        self.saved_age = self.age // 2
+        self.saved_age, self.saved_pivots = self.age // 2, self.pivots
         return 0
 
     cdef int refit_without(self, const Py_ssize_t* rows, Py_ssize_t count) except -1 nogil:
@@ -238,7 +246,7 @@ cdef class Candidate(Hinge):
                 self.upper[self.place[member]] = self.weight[member]
                 self.side[self.place[member]] = self.status[member]
         self.m, self.mass, self.surplus = self.saved_m, self.saved_mass, self.saved_surplus
-        self.age = self.saved_age
+        self.age, self.pivots = self.saved_age, self.saved_pivots
         return 0
 
     cdef void withdraw(self, Py_ssize_t row) noexcept nogil:

@@ -3,7 +3,6 @@ from collections.abc import Callable
 from masvm.arrays import Floats, Ints
 
 class L1Solver:
-    pivots: int
     def __init__(
         self, Z: Floats, y: Floats, weight: Floats, poll: Callable[[], None] | None = None
     ) -> None: ...

@@ -1,6 +1,8 @@
 """Fit each candidate on all rows, and score each row by a fit that leaves it out."""
 
+import math
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +16,14 @@ from masvm.workers import Workers
 Terms = tuple[int, ...]
 
 _FULL_DATA = -1
+
+
+class _Fit(NamedTuple):
+    """One set of columns, which is candidate `k` for the rows of `folds`."""
+
+    k: int
+    columns: Ints
+    folds: list[int]
 
 
 def fit_candidate(
@@ -65,26 +75,32 @@ def cross_validate(
     for fold, candidates in [(_FULL_DATA, terms[0]), *enumerate(scoring)]:
         for k, candidate in enumerate(candidates):
             shared[k, frozenset(candidate)].append(fold)
-    tasks = [(k, columns_of(problem, tuple(key)), users) for (k, key), users in shared.items()]
-    tasks.sort(key=lambda task: -len(task[1]))
+    fits = [_Fit(k, columns_of(problem, tuple(key)), users) for (k, key), users in shared.items()]
+    fits.sort(key=lambda fit: -len(fit.columns))
 
-    work = sum(
-        n * (len(own) + 4.0) ** 2 * (10 + 100 * len(users) / len(scoring))
-        for _, own, users in tasks
-    )
-    require_room(n, K, len(tasks[0][1]), min(workers.threads(work), len(tasks)))
+    costs = [
+        n * (len(fit.columns) + 4.0) ** 2 * (10 + 100 * len(fit.folds) / len(terms)) for fit in fits
+    ]
+    work = sum(costs)
+    threads = workers.threads(work)
+    # A fit with more than one thread's share of the work is repeated, and its refits are divided.
+    shares = [math.ceil(threads * cost / work) for cost in costs]
+    tasks = [
+        (fit, part, parts) for fit, parts in zip(fits, shares, strict=True) for part in range(parts)
+    ]
+    require_room(n, K, len(fits[0].columns), min(threads, len(tasks)))
     columns = columns_of(problem, tuple(set().union(*terms[0])))
     coefs, margins = np.zeros((K, 1 + len(columns))), np.empty((n, K))
 
-    def run(task: tuple[int, Ints, list[int]]) -> None:
-        k, own, users = task
+    def run(task: tuple[_Fit, int, int]) -> None:
+        (k, own, users), part, parts = task
         fit = Candidate(problem.Z, own, problem.y, problem.weight, workers.poll)
         if users[0] == _FULL_DATA:
             beta = fit.coefficients
             coefs[k, 0], coefs[k, 1 + np.searchsorted(columns, own)] = beta[0], beta[1:]
-        wanted = np.zeros(len(scoring) + 1, dtype=bool)
+        wanted = np.zeros(len(scoring) + 1, dtype=np.uint8)
         wanted[users] = True
-        fit.hold_out(rows, bounds, wanted[set_folds].view(np.uint8), margins[:, k])
+        fit.hold_out(rows, bounds, wanted[set_folds], margins[:, k], part, parts)
 
     workers.map(run, tasks, "Fitting candidates", work)
     return columns, coefs, margins

@@ -114,7 +114,12 @@ class _Bar:
                 from tqdm import tqdm
 
                 self._shown = tqdm(
-                    desc=self._label, total=self._total, initial=self.done, leave=False, miniters=0
+                    desc=self._label,
+                    total=self._total,
+                    initial=self.done,
+                    leave=False,
+                    miniters=0,
+                    mininterval=0.5,
                 )
             self._shown.update(self.done - self._shown.n)
 

@@ -29,6 +29,14 @@ def test_thread_count_changes_no_bit(serial):
     np.testing.assert_array_equal(margins(3), serial)
 
 
+@pytest.mark.parametrize("data", [X, X.round(), np.sign(X[:, :9])])
+def test_threads_that_share_one_candidate_change_no_bit(data):
+    model = MASVM(Y, data)
+    every = [[f"x{j + 1}" for j in range(data.shape[1])]]
+    one, three = (model.fit(candidates=every, n_jobs=n_jobs).cv_margins for n_jobs in (1, 3))
+    np.testing.assert_array_equal(one, three)
+
+
 def test_one_model_fits_from_several_threads_at_once(serial):
     model = MASVM(Y, X)
     with ThreadPoolExecutor(3) as pool:
