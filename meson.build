@@ -43,6 +43,7 @@ install_subdir(
   install_dir: py.get_install_dir(),
   install_tag: 'python-runtime',
   exclude_directories: [
-    '__pycache__', 'design/__pycache__', 'roc/__pycache__', 'simulate/__pycache__',
+    '__pycache__', 'design/__pycache__', 'extended/__pycache__', 'linear/__pycache__',
+    'roc/__pycache__', 'simulate/__pycache__',
   ],
 )

@@ -1,4 +1,4 @@
-"""The loops over rows in a Newton step of multipliers.py, where the problem is stated.
+"""The loops over rows in a Newton step of linear/multipliers.py, where the problem is stated.
 
 A row's level is its multiplier before clipping. It is within the corner if 0 < level < bound.
 """

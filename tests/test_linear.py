@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 
 import masvm
 from masvm import LinearSVM
-from masvm.penalised import SlopePenalty
+from masvm.linear.penalised import SlopePenalty
 from masvm.simulate import probit
 
 PENALTIES = ["l1", "l2", "scad", "mcp"]

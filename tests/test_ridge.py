@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from masvm.ridge import L2Solver
+from masvm.linear.ridge import L2Solver
 
 KINDS = ["continuous", "binary", "collinear", "separable", "rare", "heavy", "repeated"]
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from masvm.linear_results import LinearSVMResults
+from masvm.linear.results import LinearSVMResults
 from masvm.rule_summary import (
     Facts,
     coefficient_table,

@@ -11,9 +11,9 @@ import numpy as np
 
 from masvm._ascent import ascend
 from masvm.arrays import Floats, Ints
-from masvm.intercept import shift_to_middle
-from masvm.multipliers import TOLERANCE, Point, RidgeProblem
-from masvm.rowspan import RowSpan
+from masvm.linear.intercept import shift_to_middle
+from masvm.linear.multipliers import TOLERANCE, Point, RidgeProblem
+from masvm.linear.rowspan import RowSpan
 
 _SWEEPS_AT_ONCE = 16
 _FEWEST_KEPT = 600

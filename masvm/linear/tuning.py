@@ -9,7 +9,7 @@ import numpy as np
 from masvm.arrays import Floats, Ints
 from masvm.crossval import cross_validate
 from masvm.folds import assign_folds
-from masvm.penalised import MANY_COLUMNS, SlopePenalty, Tracer
+from masvm.linear.penalised import MANY_COLUMNS, SlopePenalty, Tracer
 from masvm.problem import Problem
 from masvm.weights import mean_hinge
 from masvm.workers import Workers

@@ -1,4 +1,4 @@
-"""One linear support vector machine, with or without a penalty."""
+"""`LinearSVM`: from the user's data and options to results."""
 
 from dataclasses import replace
 from numbers import Real
@@ -10,10 +10,10 @@ from masvm.arguments import check_cv
 from masvm.arrays import Floats
 from masvm.base import Classifier
 from masvm.design.names import brief
-from masvm.linear_results import LinearSVMResults
+from masvm.linear.penalised import DEFAULT_GAMMA, PENALTIES, SlopePenalty
+from masvm.linear.results import LinearSVMResults
+from masvm.linear.tuning import CRITERIA, LinearSettings
 from masvm.options import choice, seed
-from masvm.penalised import DEFAULT_GAMMA, PENALTIES, SlopePenalty
-from masvm.tuning import CRITERIA, LinearSettings
 from masvm.workers import Workers
 
 

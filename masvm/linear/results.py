@@ -10,17 +10,18 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import pandas as pd
 
-from masvm import linear_plots, sandwich
+from masvm import sandwich
 from masvm.arrays import Floats
 from masvm.base import Sample
 from masvm.design import INTERCEPT, Design
 from masvm.intervals import interval_frame, tail_share
-from masvm.penalised import SlopePenalty
+from masvm.linear import plots
+from masvm.linear.penalised import SlopePenalty
+from masvm.linear.tuning import LinearSettings, PenaltyPath, fit_linear, held_out_at
 from masvm.problem import Problem
 from masvm.records import UNSAVED, record
 from masvm.rule import Rule, settle
 from masvm.rule_results import RuleResults
-from masvm.tuning import LinearSettings, PenaltyPath, fit_linear, held_out_at
 from masvm.weights import null_loss
 from masvm.workers import Workers
 
@@ -185,19 +186,19 @@ class LinearSVMResults(RuleResults):
             It prints, displays in a notebook, and has ``as_text``, ``as_html``, ``as_latex`` and
             ``as_csv``.
         """
-        from masvm.linear_summary import summarise
+        from masvm.linear.summary import summarise
 
         return summarise(self, max_rows)
 
     def plot_cv(self, ax: "Axes | None" = None) -> "Axes":
         """Plot the tuning criterion against alpha, and return the axes."""
-        return linear_plots.criterion(ax, self._tuned_path(), self.alpha, self.null_loss)
+        return plots.criterion(ax, self._tuned_path(), self.alpha, self.null_loss)
 
     def plot_path(self, ax: "Axes | None" = None, *, top: int = 8) -> "Axes":
         """Plot the standardised slopes against alpha, name the `top` ones, and return the axes."""
         self._tuned_path()
         slopes = self.path_params.iloc[:, 1:] * self._path_scale
-        return linear_plots.path(ax, slopes, self.alpha, top)
+        return plots.path(ax, slopes, self.alpha, top)
 
     def _tuned_path(self) -> pd.DataFrame:
         if self._settings.criterion is None:

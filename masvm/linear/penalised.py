@@ -10,12 +10,12 @@ import numpy as np
 from masvm._path import L1Solver
 from masvm.arrays import Floats, Ints
 from masvm.crossval import fit_candidate
-from masvm.intercept import shift_to_middle
+from masvm.linear.intercept import shift_to_middle
 from masvm.problem import Problem
 from masvm.workers import Workers
 
 if TYPE_CHECKING:
-    from masvm.ridge import L2Solver
+    from masvm.linear.ridge import L2Solver
 
 PENALTIES = ("l1", "l2", "scad", "mcp")
 #: The usual concavities: Fan and Li's for SCAD and Zhang's for MCP.
@@ -105,7 +105,7 @@ class Tracer:
 
     @cached_property
     def _ridge(self) -> "L2Solver":
-        from masvm.ridge import L2Solver
+        from masvm.linear.ridge import L2Solver
 
         return L2Solver(self.problem.Z, self.problem.y, self.workers.poll)
 
