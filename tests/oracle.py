@@ -75,8 +75,10 @@ def _smallest_on_face(on, outside, inside):
     # An interior-point method can diverge on a face with no interior; a little slack gives it one.
     for slack in (0, 1e-9, 1e-7):
         wider = b + slack * (np.arange(len(b)) >= len(on))
-        beta = np.array(clarabel.DefaultSolver(P, np.zeros(d), A, wider, cones, settings).solve().x)
-        if (A @ beta - b).max() < 1e-6 and np.abs(beta).max() < 1e9:
+        solution = clarabel.DefaultSolver(P, np.zeros(d), A, wider, cones, settings).solve()
+        beta = np.array(solution.x)
+        gap = abs(solution.obj_val - solution.obj_val_dual) / (1 + solution.obj_val)
+        if gap < 1e-8 and (A @ beta - b).max() < 1e-6 and np.abs(beta).max() < 1e9:
             return beta
     raise NoAnswer
 
