@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import masvm
 from masvm.averaging import Settings
 from masvm.extended import extended_library
+from masvm.extended.smooth import SmoothFit
 from masvm.problem import Problem
 from masvm.simulate import probit
-from masvm.smooth import SmoothFit
 from masvm.workers import Workers
 
 FAMILIES = ["forward", "screened", "elastic net", "ridge"]

@@ -4,10 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 
-from masvm.blending import blend
-from masvm.families import make_families
+from masvm.extended.blending import blend
+from masvm.extended.families import make_families
+from masvm.extended.smooth import SmoothFit
 from masvm.problem import Problem
-from masvm.smooth import SmoothFit
 
 
 def no_poll():
@@ -90,12 +90,14 @@ def follow(problem, name, weight):
 @pytest.mark.parametrize(("n", "p"), [(30, 80), (80, 10)])
 @pytest.mark.parametrize("most_axes", [0, 100])
 def test_the_ridge_path_is_a_ridge_fit_of_the_training_rows(n, p, most_axes, monkeypatch):
-    monkeypatch.setattr("masvm.families._MOST_AXES", most_axes)
+    monkeypatch.setattr("masvm.extended.families._MOST_AXES", most_axes)
     problem = sample(1, n, p)
     train = np.arange(n) % 5 > 0
-    *_, last = follow(problem, "ridge", problem.weight * train)
-    data = (problem.Z[train], problem.y[train], problem.weight[train])
-    np.testing.assert_allclose(last, reference(*data, 0, max(1, p / n) * 5e-4), atol=2e-3)
+    path = list(follow(problem, "ridge", problem.weight * train))
+    data = (problem.Z[train], problem.y[train], problem.weight[train], 0)
+    np.testing.assert_allclose(path[7], reference(*data, max(1, p / n) * 5e-4), atol=2e-3)
+    if n > p:
+        np.testing.assert_allclose(path[-1], reference(*data, 1e-4 / n), rtol=2e-3)
 
 
 def test_the_elastic_net_path_overlooks_no_column():

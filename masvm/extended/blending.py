@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from masvm.arrays import Floats
-from masvm.smooth import SmoothFit, smooth_hinge
+from masvm.extended.smooth import SmoothFit, smooth_hinge
 
 _TEMPERATURE = 2.0
 _NEGLIGIBLE_SHARE = 1e-3

@@ -13,8 +13,8 @@ import numpy as np
 
 from masvm.arrays import Floats, Ints
 from masvm.candidates import columns_of, free_terms, width_factors
+from masvm.extended.smooth import SmoothFit
 from masvm.problem import Problem
-from masvm.smooth import SmoothFit
 
 # Past this size an eigendecomposition is too slow to wait for, and cannot be interrupted.
 _MOST_AXES = 2000
@@ -98,7 +98,7 @@ class _Terms:
 def _forward(terms: _Terms, sizes: list[int], l2: float, fits: list[SmoothFit]) -> Iterator[None]:
     """Add the terms that would do most for the present fit."""
     terms.start(fits, l2)
-    for count in np.diff(sizes, prepend=0):
+    for count in np.diff(sizes, prepend=0).tolist():
         for fit, gradient in zip(fits, terms.gradients(fits), strict=True):
             terms.add(fit, _largest(gradient, count))
             fit.solve(l2)
@@ -126,7 +126,7 @@ def _elastic_net(terms: _Terms, depth: float, fits: list[SmoothFit]) -> Iterator
         while len(unsettled):
             for k in unsettled:
                 fit, gradient, penalty = fits[k], gradients[k], penalties[k]
-                terms.add(fit, _largest(gradient, np.count_nonzero(gradient > penalty)))
+                terms.add(fit, _largest(gradient, int((gradient > penalty).sum())))
                 fit.solve(2 * penalty, penalty * terms.bears_l1[fit.columns])
             gradients[unsettled] = terms.gradients([fits[k] for k in unsettled])
             unsettled = np.flatnonzero(gradients.max(axis=1) > penalties)

@@ -1,4 +1,4 @@
-"""The extended library: four families of penalised fits, each blended into one candidate."""
+"""Trace each family through the folds, and turn it into a candidate with held-out margins."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,13 +7,13 @@ import numpy as np
 
 from masvm.arrays import Floats, Ints
 from masvm.averaging import Library, Settings
-from masvm.blending import blend
 from masvm.candidates import columns_of, free_terms
-from masvm.families import Family, make_families
+from masvm.extended.blending import blend
+from masvm.extended.families import Family, make_families
+from masvm.extended.smooth import SmoothFit
 from masvm.folds import assign_folds
 from masvm.memory import require_memory
 from masvm.problem import Problem
-from masvm.smooth import SmoothFit
 from masvm.workers import Workers
 
 _MANY_ROWS = 5000
