@@ -29,9 +29,9 @@ def peer(model):
 
 
 def l1_logistic(rows):
-    # On the largest set scikit-learn's tolerance takes many minutes, so it gets liblinear's own.
-    tol = 1e-4 if rows < 10_000 else 1e-2
-    model = LogisticRegression(l1_ratio=1, solver="liblinear", tol=tol, random_state=0)
+    # With scikit-learn's limits, the search on the largest set did not end in eight minutes.
+    limits = {} if rows < 10_000 else {"tol": 1e-2, "max_iter": 10}
+    model = LogisticRegression(l1_ratio=1, solver="liblinear", random_state=0, **limits)
     return grid(model, 0.01, 30)
 
 
