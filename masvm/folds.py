@@ -16,10 +16,9 @@ def assign_folds(problem: Problem, count: int, groups: Ints | None, seed: int) -
     used = problem.sample_weight > 0
     like_first = used & (problem.y == problem.y[np.argmax(used)])
     if groups is None:
-        groups, size, share = np.arange(len(used)), used, like_first
-    else:
-        size = np.bincount(groups, used)
-        share = np.bincount(groups, like_first) / np.maximum(size, 1)
+        groups = np.arange(len(used))
+    size = np.bincount(groups, used)
+    share = np.bincount(groups, like_first) / np.maximum(size, 1)
     units = np.random.default_rng(seed).permutation(np.flatnonzero(size))
     if len(units) < 2:
         raise ValueError("groups puts every row in one group, so nothing can be left out")

@@ -42,7 +42,8 @@ def test_dask_cluster():
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
         ) as cluster,
         Client(cluster),
-        joblib.parallel_config(backend="dask"),get_task_stream() as stream
+        joblib.parallel_config(backend="dask"),
+        get_task_stream() as stream,
     ):
         tables = experiments()
     assert any("_on_one_thread" in str(task["key"]) for task in stream.data)
