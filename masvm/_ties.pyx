@@ -10,7 +10,7 @@ With factors most basic alphas sit at a bound, yet few of those rows should leav
 they are held on it, and released only when their multipliers ask for it.
 """
 
-from libc.math cimport INFINITY, copysign, fabs, hypot, sqrt
+from libc.math cimport INFINITY, copysign, fabs, sqrt
 from libc.string cimport memcpy, memset
 
 from masvm._band cimport ELSEWHERE, NO_CHOICE, VERTEX
@@ -274,7 +274,7 @@ cdef void deactivate(Hinge fit, int dropped) noexcept nogil:
         fit.multiplier[k] = fit.multiplier[k + 1]
     for k in range(dropped, fit.active):
         entry = fit.triangle + k * d + k
-        length = hypot(entry[0], entry[1])
+        length = sqrt(entry[0] * entry[0] + entry[1] * entry[1])
         cosine, sine = entry[0] / length, entry[1] / length
         rotate(fit.frame + k * d, fit.frame + (k + 1) * d, d, 1, cosine, sine)
         rotate(entry, entry + 1, fit.active - k, d, cosine, sine)
