@@ -21,7 +21,7 @@ try:
 except ImportError as error:
     raise ImportError(
         "masvm.sklearn needs scikit-learn, which the 'sklearn' extra brings: "
-        "pip install 'scikit-learn>=1.6'"
+        "pip install 'scikit-learn>=1.7'"
     ) from error
 
 __all__ = ["MASVMClassifier"]
