@@ -16,7 +16,7 @@ from timing import duration, header, race, row
 
 from masvm import MASVM
 
-KINDS = ["continuous", "binary", "five-valued", "rare class"]
+KINDS = ["continuous", "binary", "five-valued", "10% positive", "3% positive"]
 
 
 def sample(n, p, kind="continuous"):
@@ -27,7 +27,8 @@ def sample(n, p, kind="continuous"):
     elif kind == "five-valued":
         X = X.round().clip(-2, 2)
     score = X[:, :5] @ [1, -0.8, 0.6, 0.4, -0.2] + rng.standard_normal(n)
-    return score > np.quantile(score, 0.97 if kind == "rare class" else 0.5), X
+    negative = {"10% positive": 0.9, "3% positive": 0.97}.get(kind, 0.5)
+    return score > np.quantile(score, negative), X
 
 
 def fit(data, n_jobs=1):
@@ -50,7 +51,7 @@ def main():
     row(duration(small), duration(large), f"{large / small:.1f}")
 
     header("(n, p)", "Continuous", *(f"{kind.capitalize()}, relative" for kind in KINDS[1:]))
-    for shape in [(200, 1600), (2000, 40), (30_000, 12)]:
+    for shape in [(200, 1600), (1000, 5000), (2000, 40), (30_000, 12)]:
         first, *others = race(*(partial(fit, sample(*shape, kind)) for kind in KINDS), seconds=1)
         row(shape, duration(first), *(f"{other / first:.1f}" for other in others))
 

@@ -63,10 +63,9 @@ cdef class Simplex(Kernel):
     cdef double dual_tolerance(self, int k) noexcept nogil:
         """How far from a bound basic alpha k may be and still count as on it."""
         cdef double length = sqrt(self.norm[k])
-        cdef int row = self.basis[k]
-        # A free unit row stays basic, and its column counts as collinear, unless it has real pull.
-        cdef bint free = row < self.head and self.lower[row] == self.upper[row]
-        cdef double noise = COLLINEAR * min(length, 3) if free else DATA_ROUNDING * min(length, 100)
+        cdef double noise = DATA_ROUNDING * min(length, 100)
+        if is_free(self, k):
+            noise = COLLINEAR * min(length, 3)
         # Rounding in the data must not break a tie, but a long edge must not hide a descent.
         return sqrt(self.mass) * max(noise, OWN_ROUNDING * length)
 
@@ -184,7 +183,26 @@ cdef inline int steepest_edge(Simplex lp) noexcept nogil:
         score = excess * fabs(excess) / lp.norm[k]
         if score > best and excess > Simplex.dual_tolerance(lp, k):
             chosen, best = k, score
-    return chosen
+    return chosen if chosen >= 0 else faint_edge(lp)
+
+
+cdef inline bint is_free(Simplex lp, int k) noexcept nogil:
+    """Whether basic row k is an unpenalised unit row. One that stays marks a collinear column."""
+    return lp.basis[k] < lp.head and lp.lower[lp.basis[k]] == lp.upper[lp.basis[k]]
+
+
+cdef int faint_edge(Simplex lp) noexcept nogil:
+    """A free row with next to no pull, whose column is nonetheless not collinear; or -1."""
+    cdef Py_ssize_t i
+    cdef int k
+    for k in range(lp.d):
+        if is_free(lp, k) and lp.alpha[k] ** 2 > (10 * OWN_ROUNDING) ** 2 * lp.mass * lp.norm[k]:
+            read_row(lp.inverse, lp.width, lp.d, k, lp.edge)
+            vec_product(lp.A, lp.width, lp.d, lp.m, lp.edge, lp.rate)
+            for i in range(lp.head, lp.m):
+                if lp.side[i] * lp.rate[i] * lp.alpha[k] < -30 * COLLINEAR * fabs(lp.alpha[k]):
+                    return k
+    return -1
 
 
 cdef bint pivot(Simplex lp, int k) noexcept nogil:

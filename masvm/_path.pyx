@@ -71,25 +71,25 @@ cdef class L1Solver(Band):
         cdef double level
         self.use(factors)
         with nogil:
-            level = self.top_level()
+            level = self.top_level(0)
         return level / self.total_weight
 
     def entry_order(self, const double[::1] factors, const double[::1] scale,
-                    const Py_ssize_t[::1] term_of, Py_ssize_t enough):
+                    const Py_ssize_t[::1] term_of, Py_ssize_t enough, double guess=0):
         """Return penalised terms by first entry on the path, until `enough` have entered.
 
-        Terms that enter together go by their largest |slope| * scale.
+        Terms that enter together go by their largest |slope| * scale. Also returns lambda_max,
+        of which a `guess` saves time.
         """
         cdef Py_ssize_t[::1] order = np.empty(self.p, np.intp)
         cdef double[::1] size = np.zeros(self.p)  # by term; inf once it has entered
         cdef Py_ssize_t count = 0, before, k, column, term
-        cdef double level, last
+        cdef double level, top
         cdef int j
         self.use(factors)
         with nogil:
-            level = self.top_level() if enough > 0 else 0
-            last = GRID_END * level
-            while count < enough and level * GRID_RATIO > last:
+            level = top = self.top_level(guess * self.total_weight)
+            while count < enough and level * GRID_RATIO > GRID_END * top:
                 level *= GRID_RATIO
                 self.move_to(level)
                 before = count
@@ -108,7 +108,7 @@ cdef class L1Solver(Band):
                         k -= 1
                 for k in range(before, count):
                     size[order[k]] = INFINITY
-        return np.asarray(order[:count]).copy()
+        return np.asarray(order[:count]).copy(), top / self.total_weight
 
     cdef int use(self, const double[::1] factors) except -1:
         if factors.shape[0] != self.p:
@@ -130,7 +130,7 @@ cdef class L1Solver(Band):
             most += self.weight[i] * fabs(self.Z[self.rows[i] * self.p + column])
         return min(bound, 2 * most + self.total_weight)
 
-    cdef double top_level(self) except -1 nogil:
+    cdef double top_level(self, double guess) except -1 nogil:
         """The least level with no penalised slope.
 
         The dual solution without those columns bounds it. Below that bound the optimal value is
@@ -143,13 +143,16 @@ cdef class L1Solver(Band):
         for j in range(self.p):
             if self.factors[j] > 0:
                 level = max(level, fabs(self.gradient[j]) / self.factors[j])
+        if guess:
+            level = min(level, guess / ratio)
         floor = ZERO * self.total_weight
         while not size:
             level *= ratio
             if level <= floor:
                 return 0
-            ratio *= ratio ** 0.7
             self.move_to(level)
+            # Going too far is dear only while there are many columns left to bring in.
+            ratio = max(ratio * ratio, 0.8 if self.p > 2 * self.d + 50 else 0)
             size = self.penalised_size()
         while size:
             step = (plateau - self.dual_value) / size

@@ -1,6 +1,7 @@
 """Order the terms, best first."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -51,23 +52,30 @@ def order_terms(
     penalised[list(keep)] = 0
     penalised = penalised[term_of]
 
-    def by_entry(position: int) -> Ints:
+    def by_entry(position: int, guess: float) -> tuple[Ints, float]:
         weight = weights[position]
         # Scaling the penalty by the SD standardises the columns on these rows alone.
         spread = _spread(problem, weight)
         factors = np.where(spread > 0, penalised * spread, np.inf)
         solver = L1Solver(problem.Z, problem.y, weight, workers.poll)
-        entered = solver.entry_order(factors, spread, term_of, min(enough, len(free) - 1))
+        entered, top = solver.entry_order(
+            factors, spread, term_of, min(enough, len(free) - 1), guess
+        )
         if position and len(entered) >= enough:
-            return entered
+            return entered, top
         waiting = np.ones(len(widths), dtype=bool)
         waiting[entered] = False
         rest = free[waiting[free]]
         gaps = mean_differences(weight, spread)[rest]
-        return np.concatenate([entered, rest[np.argsort(-gaps, kind="stable")]])
+        return np.concatenate([entered, rest[np.argsort(-gaps, kind="stable")]]), top
 
     work = len(weights) * n * (20.0 * p + 100.0 * enough**2)
-    return workers.map(by_entry, range(len(weights)), "Ordering terms", work)
+    # With a rare class, finding lambda_max is most of the work, and the folds' are near the first.
+    ((first, top),) = workers.map(partial(by_entry, guess=0), [0], "Ordering terms", 0)
+    others = workers.map(
+        partial(by_entry, guess=top), range(1, len(weights)), "Ordering folds", work
+    )
+    return [first, *(order for order, _ in others)]
 
 
 def _mean_difference(problem: Problem, weight: Floats) -> Floats:

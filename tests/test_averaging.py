@@ -40,6 +40,15 @@ def test_l1_ordering_is_first_entry_on_the_exact_path(n, p, enough):
     assert l1_order(problem_of(X, y), enough)[:enough] == oracle_order(X, y * 1.0, enough)
 
 
+def test_each_folds_ordering_with_a_rare_class():
+    y, X = simulate.probit(80).sample(150, 1)
+    y = np.where((y > 0) & (np.arange(150) % 4 == 0), 1.0, -1.0)
+    rows = [np.arange(150) % 5 != fold for fold in (-1, 0, 1)]
+    orders = order_terms(problem_of(X, y), "l1", [1.0 * used for used in rows], (), 8, Workers())
+    for used, order in zip(rows, orders, strict=True):
+        assert order[:8].tolist() == oracle_order(X[used], y[used], 8)
+
+
 @pytest.mark.parametrize("cv", ["loo", 3])
 def test_cross_fitted_margins(cv):
     y, X = simulate.probit(30).sample(36, 2)

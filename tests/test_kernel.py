@@ -119,5 +119,9 @@ def test_a_solve_that_cannot_be_certified_raises():
         Candidate(X, np.arange(2), y, weight)
 
 
+def test_a_near_copy_with_next_to_no_pull_still_enters():
+    assert generated.check_fit("nearly_collinear", 1772, refits=12) > 5
+
+
 def test_rounding_in_huge_coefficients_does_not_skip_a_refit():
     assert generated.check_fit("nearly_collinear", 1014, refits=25) > 10

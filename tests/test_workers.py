@@ -2,6 +2,7 @@
 
 import _thread
 import multiprocessing
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -79,13 +80,21 @@ def test_a_solve_stops_when_its_poll_raises(solve):
         solve(poll)
 
 
-def test_ctrl_c_cancels_every_thread():
+@pytest.fixture
+def ctrl_c():
+    """A job that a shell puts in the background starts with Ctrl-C ignored."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield _thread.interrupt_main
+    signal.signal(signal.SIGINT, previous)
+
+
+def test_ctrl_c_cancels_every_thread(ctrl_c):
     workers, started = Workers(2), []
 
     def endless(task):
         started.append(task)
         if task == 0:
-            _thread.interrupt_main()
+            ctrl_c()
         while True:
             workers.poll()
 
