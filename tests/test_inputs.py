@@ -271,7 +271,8 @@ def test_an_untidy_file_gives_the_same_fit(model):
     tidy = DATA.replace({"g": {"b": "b\N{LATIN SMALL LETTER E WITH ACUTE}"}})
     untidy = DATA.replace({"g": {"b": "be\N{COMBINING ACUTE ACCENT}"}})
     untidy["g"] = untidy.g.mask(DATA.index % 3 == 0, " " + untidy.g + " ")
-    text = untidy.to_csv(index=False, lineterminator=",\n").replace("x,", " x ,", 1)
+    text = untidy.to_csv(index=False, lineterminator="\n").replace("\n", ",\n")
+    text = text.replace("x,", " x ,", 1)
     data = pd.read_csv(io.StringIO(text))
     expected = model.scores(model.formula(".", tidy), tidy)
     for terms in (".", "x + k + flag + g"):
