@@ -47,7 +47,9 @@ cdef class L1Solver(Band):
         self.reserve(&self.gradient, self.p * sizeof(double))
         self.reserve(&self.inside, self.p)
         self.reserve(&self.priced, self.members * sizeof(double))
-        self.reshape(1, <int>min(self.p, LANES - 1))
+        # The first solve loads every row. Unless they will stay, it leaves no room for columns.
+        self.d = 1
+        self.reshape(1, <int>min(self.p, LANES - 1) if self.band_size() == self.members else 0)
         with nogil:
             self.start_at(self.answer, self.members)
             self.optimise()
