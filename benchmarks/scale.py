@@ -36,13 +36,13 @@ def fit(data, n_jobs=1):
 
 
 def peak_memory(n, p):
-    """Seconds, K, and the process's peak bytes: the interpreter and the data included."""
+    """CPU seconds, K, and the process's peak bytes: the interpreter and the data included."""
     import resource
 
-    data, start = sample(n, p), time.perf_counter()
+    data, start = sample(n, p), time.process_time()
     K = len(fit(data, n_jobs=2).weights)
     unit = 1 if sys.platform == "darwin" else 1024
-    return time.perf_counter() - start, K, unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return time.process_time() - start, K, unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def main():
@@ -61,7 +61,7 @@ def main():
         row(shape, duration(one), duration(two), f"{one / two:.2f}")
 
     if "--huge" in sys.argv:
-        header("(n, p)", "Two threads", "Data", "Margins", "Peak", "4 x data + margins")
+        header("(n, p)", "CPU time", "Data", "Margins", "Peak", "4 x data + margins")
         for n, p in [(1_000_000, 20), (200, 200_000)]:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
                 seconds, K, peak = pool.submit(peak_memory, n, p).result()
