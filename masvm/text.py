@@ -1,6 +1,8 @@
 """The user's names and labels as one line of text, for summaries and plots."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection
+from itertools import islice
+from typing import Any
 
 
 def printable(value: object) -> str:
@@ -17,9 +19,9 @@ def shorten(value: object, width: int) -> str:
     return f"{text[: width - 3 - tail]}...{text[len(text) - tail :]}"
 
 
-def listing(names: Sequence[object], limit: int = 5) -> str:
+def listing(names: Collection[Any], limit: int = 5, show: Callable[[Any], str] = printable) -> str:
     """Join names with commas, and count those past `limit`."""
-    shown = ", ".join(printable(name) for name in names[:limit])
+    shown = ", ".join(map(show, islice(names, limit)))
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit} more"
 
 

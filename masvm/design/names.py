@@ -6,10 +6,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
-from itertools import islice
 from typing import Any
 
-from masvm.text import shorten
+from masvm import text
 
 INTERCEPT = "Intercept"
 
@@ -25,20 +24,19 @@ def quoted(name: str) -> str:
     return name if name.isidentifier() else f"`{name}`"
 
 
-def tidy_text(text: str) -> str:
+def tidy_text(value: str) -> str:
     """Remove padding, and encode accents in one way."""
-    return unicodedata.normalize("NFC", text.strip())
+    return unicodedata.normalize("NFC", value.strip())
 
 
 def brief(value: Any) -> str:
     """Show a value in a message, cut short if it is long."""
-    return shorten(repr(value), 60)
+    return text.shorten(repr(value), 60)
 
 
 def listing(items: Collection[Any], show: Any = brief, most: int = 8) -> str:
     """Show the first few items in a message."""
-    shown = ", ".join(map(show, islice(items, most)))
-    return shown if len(items) <= most else f"{shown} and {len(items) - most} more"
+    return text.listing(items, most, show)
 
 
 def suggestion(name: object, known: Collection[str]) -> str:
