@@ -20,30 +20,36 @@ cython_args = [
   '-Xcdivision=True',
 ]
 
-extensions = [
-  '_kernel', '_lp', '_band', '_ties', '_loo', '_path', '_mix', '_screen', '_ascent', '_corner', '_smooth',
-  '_group',
-]
-foreach name : extensions
-  py.extension_module(
-    name,
-    'masvm' / name + '.pyx',
-    c_args: c_args,
-    cython_args: cython_args,
-    include_directories: 'masvm',
-    dependencies: cc.find_library('m', required: false),
-    limited_api: '3.11',
-    subdir: 'masvm',
-    install: true,
-  )
+extensions = {
+  'masvm': ['_runtime', '_lp'],
+  'masvm/_solvers': [
+    '_band', '_ties', '_loo', '_path', '_mix', '_screen', '_ascent', '_corner', '_smooth', '_group',
+  ],
+}
+foreach folder, names : extensions
+  foreach name : names
+    py.extension_module(
+      name,
+      folder / name + '.pyx',
+      c_args: c_args,
+      cython_args: cython_args,
+      include_directories: ['masvm', folder],
+      dependencies: cc.find_library('m', required: false),
+      limited_api: '3.11',
+      subdir: folder,
+      install: true,
+    )
+  endforeach
 endforeach
 
+caches = run_command(
+  py, '-c',
+  'import pathlib; [print(p.relative_to("masvm")) for p in pathlib.Path("masvm").rglob("__pycache__")]',
+  check: true,
+).stdout().split()
 install_subdir(
   'masvm',
   install_dir: py.get_install_dir(),
   install_tag: 'python-runtime',
-  exclude_directories: [
-    '__pycache__', 'design/__pycache__', 'extended/__pycache__', 'linear/__pycache__',
-    'roc/__pycache__', 'simulate/__pycache__',
-  ],
+  exclude_directories: caches,
 )

@@ -10,7 +10,7 @@ import pandas as pd
 from timing import duration, header, race, row
 
 import masvm
-from masvm.design import Inputs
+from masvm._design import Inputs
 
 rng = np.random.default_rng(0)
 

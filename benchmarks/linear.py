@@ -7,7 +7,7 @@ from scipy.optimize import linprog
 from timing import duration, grid_search, header, race, row
 
 import masvm
-from masvm.screening import FILTERS
+from masvm._families.nested.screening import FILTERS
 
 
 def fit(y, X, *args, **options):

@@ -13,8 +13,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
-import generated
-import oracle
+from helpers import generated, oracle
 
 
 def main(wanted=100_000, first_seed=1000):

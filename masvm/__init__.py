@@ -1,4 +1,4 @@
-"""Model averaging of linear support vector machines."""
+"""Model averaging of support vector machines, and variable selection in ROC regression."""
 
 import importlib
 import pkgutil
@@ -8,13 +8,39 @@ from typing import TYPE_CHECKING, Any
 __path__ = pkgutil.extend_path(__path__, __name__)
 
 if TYPE_CHECKING:
-    from masvm.linear import LinearSVM
-    from masvm.model import MASVM
-    from masvm.storage import load
+    from masvm._averaging.bootstrap import BootstrapResults
+    from masvm._averaging.diagnostics import Diagnostics
+    from masvm._averaging.model import MASVM
+    from masvm._averaging.results import MASVMResults
+    from masvm._linear.model import LinearSVM
+    from masvm._linear.results import LinearSVMResults
+    from masvm._loading import load
+    from masvm._runtime import SolverError
 
-__all__ = ["MASVM", "LinearSVM", "load"]
+__version__ = "0.1.0"
 
-_HOMES = {"MASVM": "model", "LinearSVM": "linear", "load": "storage"}
+__all__ = [
+    "MASVM",
+    "BootstrapResults",
+    "Diagnostics",
+    "LinearSVM",
+    "LinearSVMResults",
+    "MASVMResults",
+    "SolverError",
+    "__version__",
+    "load",
+]
+
+_HOMES = {
+    "BootstrapResults": "_averaging.bootstrap",
+    "Diagnostics": "_averaging.diagnostics",
+    "LinearSVM": "_linear.model",
+    "LinearSVMResults": "_linear.results",
+    "MASVM": "_averaging.model",
+    "MASVMResults": "_averaging.results",
+    "SolverError": "_runtime",
+    "load": "_loading",
+}
 _SUBMODULES = ("roc", "simulate", "sklearn")
 
 

@@ -1,4 +1,4 @@
-from masvm._kernel cimport Kernel
+from masvm._runtime cimport Runtime
 
 
 cdef enum Outcome:
@@ -7,7 +7,7 @@ cdef enum Outcome:
     STALLED
 
 
-cdef class Simplex(Kernel):
+cdef class Simplex(Runtime):
     cdef int d, width
     # Rows first:m are in play. Rows before `head` are penalties or constraints, the rest data.
     cdef Py_ssize_t first, head, m

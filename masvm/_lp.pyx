@@ -34,7 +34,7 @@ cdef int PIVOTS_PER_INVERSE = 400
 cdef int SINGLE_STEPS = 10
 
 
-cdef class Simplex(Kernel):
+cdef class Simplex(Runtime):
     cdef int allocate(self, int width, Py_ssize_t rows) except -1 nogil:
         """Make room for `width` columns, as many head rows, and `rows` data rows."""
         self.width, self.head = width, whole_panels(width)

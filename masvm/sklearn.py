@@ -8,9 +8,9 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import expit
 
-from masvm.arrays import Floats, Ints
-from masvm.calibration import Sigmoid
-from masvm.model import MASVM
+from masvm._averaging.model import MASVM
+from masvm._core.calibration import Sigmoid
+from masvm._util.arrays import Floats, Ints
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin
@@ -156,11 +156,11 @@ class MASVMClassifier(ClassifierMixin, BaseEstimator):
         """Return the offset and gain that turn a score into the decision function."""
         res = self.results_
         if self.probability:
-            y, weight = res._sample.y, res._sample.sample_weight
+            y, weight = res._observed.y, res._observed.sample_weight
             # Here a weight above 1 counts as that many rows, as in scikit-learn's own calibration.
             sizes = np.bincount(y > 0, np.maximum(weight, weight > 0)).astype(float)
             sigmoid = Sigmoid.fit(res._held_out_scores, y, weight, sizes)
-            negative, positive = (1, 1) if res._rebalanced else res._sample.class_weights
+            negative, positive = (1, 1) if res._rebalanced else res._observed.class_weights
             return sigmoid.intercept + np.log(positive / negative), sigmoid.slope
         # An infinite threshold says that the scores are noise, and all rows get one class.
         return (-res.threshold, 1) if np.isfinite(res.threshold) else (-np.sign(res.threshold), 0)

@@ -1,8 +1,8 @@
 """Simulation designs with exact risks, and the experiments that run on them."""
 
-from masvm.simulate.asymptotics import Optimality, optimality
-from masvm.simulate.comparison import Comparison, compare
-from masvm.simulate.designs import lda, probit
-from masvm.simulate.population import GaussianDesign
+from masvm.simulate._asymptotics import Optimality, optimality
+from masvm.simulate._comparison import Comparison, compare
+from masvm.simulate._designs import lda, probit
+from masvm.simulate._population import GaussianDesign
 
 __all__ = ["Comparison", "GaussianDesign", "Optimality", "compare", "lda", "optimality", "probit"]

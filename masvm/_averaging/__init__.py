@@ -1,0 +1,1 @@
+"""`MASVM`: the model, its results, diagnostics and bootstrap."""

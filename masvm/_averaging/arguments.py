@@ -1,0 +1,73 @@
+"""The arguments of `MASVM.fit`, checked against each other and the design."""
+
+from collections.abc import Set
+from typing import Any
+
+from masvm._design import Design
+from masvm._families.libraries import LIBRARIES
+from masvm._families.settings import Settings
+from masvm._model.cv_argument import check_cv
+from masvm._util.checks import choice, is_list, seed, whole_number
+from masvm._util.text import brief
+
+ORDERINGS = ("l1", "kolmogorov", "mean_variance", "information_gain")
+WEIGHTINGS = ("cv", "select", "aew", "equal")
+
+
+def check_settings(
+    design: Design,
+    *,
+    order: Any,
+    n_models: Any,
+    candidates: Any,
+    keep: Any,
+    order_folds: Any,
+    cv: Any,
+    weighting: Any,
+    library: Any,
+    random_state: Any,
+) -> Settings:
+    """Return the arguments with terms as positions, or raise an error that names the bad one."""
+    settings = Settings(
+        order=_order(design, order),
+        n_models=None if n_models is None else whole_number(n_models, "n_models", 1),
+        candidates=None if candidates is None else _candidates(design, candidates),
+        keep=() if keep is None else design.find_terms(keep, "keep"),
+        order_folds=None if order_folds is None else whole_number(order_folds, "order_folds", 2),
+        cv=check_cv(design, cv),
+        groups=design.groups,
+        weighting=choice(weighting, "weighting", WEIGHTINGS),
+        library=choice(library, "library", LIBRARIES),
+        random_state=seed(random_state),
+    )
+    if candidates is not None and (n_models is not None or settings.order != "l1"):
+        raise ValueError(
+            f"candidates and {'order' if n_models is None else 'n_models'} are two ways to choose "
+            "the candidates: give only one."
+        )
+    for name in ("order", "n_models", "candidates", "order_folds"):
+        if not LIBRARIES[library].papers and getattr(settings, name) != getattr(Settings, name):
+            advice = "Set the folds with cv=" if name == "order_folds" else "Leave it out"
+            raise ValueError(
+                f'{name} has no meaning with library="{library}", which builds its own candidates '
+                f'within each fold. {advice}, or use library="nested".'
+            )
+    return settings
+
+
+def _order(design: Design, order: Any) -> str | tuple[int, ...]:
+    if not is_list(order) or isinstance(order, Set):
+        return choice(order, "order", ORDERINGS, "a list of terms")
+    if not (terms := design.find_terms(order, "order")):
+        raise ValueError("order is empty: list at least one term.")
+    return terms
+
+
+def _candidates(design: Design, candidates: Any) -> tuple[tuple[int, ...], ...]:
+    listed = list(candidates) if is_list(candidates) else []
+    if not listed or not all(map(is_list, listed)):
+        raise ValueError(
+            "candidates must be a list of lists of terms, such as [['a'], ['a', 'b']], "
+            f"not {brief(candidates)}."
+        )
+    return tuple(design.find_terms(terms, "candidates") for terms in listed)

@@ -1,0 +1,180 @@
+"""The bootstrap of an averaged fit, which repeats the ordering and the weighting.
+
+A resample is a multiplicity for each row, not copies of rows. Copies would fall on both sides of a
+split, so that cross-validation scored rows by fits that had seen them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from masvm._averaging.balancing import AveragedClassifier
+from masvm._core.problem import Problem
+from masvm._design import INTERCEPT
+from masvm._families.libraries import average
+from masvm._families.settings import Settings
+from masvm._report.intervals import interval_frame
+from masvm._util.arrays import Floats, Ints
+from masvm._util.checks import between, seed, whole_number
+from masvm._util.memory import require_memory
+from masvm._util.workers import Workers
+
+if TYPE_CHECKING:
+    from masvm._report.tables import Summary
+
+# Larger fits share the threads within each resample, which bounds memory and the wait for Ctrl-C.
+_SMALL_FIT_CELLS = 100_000
+# A weight this small on a candidate is the weight LP's rounding.
+_ZERO = 1e-10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BootstrapResults:
+    """The averaged coefficients of each resample, and what follows from them.
+
+    Attributes
+    ----------
+    params : Series
+        The fit to the original sample.
+    draws : DataFrame
+        A row for each resample; a column for the intercept and each design column that any used.
+    selection_frequency : Series
+        For each term, the share of resamples in which it had a slope other than 0.
+    """
+
+    params: pd.Series
+    draws: pd.DataFrame
+    selection_frequency: pd.Series
+    #: For each of `params`, its column's SD; 0 unless it is a slope that a candidate could have.
+    _scale: Floats
+
+    @property
+    def reps(self) -> int:
+        """The number of resamples."""
+        return len(self.draws)
+
+    @cached_property
+    def bse(self) -> pd.Series:
+        """Each coefficient's standard deviation over the resamples."""
+        return self.draws.std().reindex(self.params.index, fill_value=0.0)
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Return intervals of level 1 - `alpha`, in columns ``lower`` and ``upper``.
+
+        Each reaches as far on both sides of the estimate as that share of the resamples strayed
+        from it. A weak slope is mostly left out, and its draws of 0 say nothing of its size. So
+        an interval also reaches as far, per SD, as seldom-used slopes strayed when they were in,
+        times the share of resamples that left its column out.
+        """
+        level, names = 1 - between(alpha, "alpha", 0, 1), self.params.index
+        draws, used = self.draws.to_numpy(), names.get_indexer(self.draws.columns)
+        strayed = np.abs(draws - self.params.to_numpy()[used])
+        reach, absent = np.zeros(len(names)), np.ones(len(names))
+        reach[used] = np.quantile(strayed, level, axis=0, method="weibull")
+        absent[used] = (draws == 0).mean(axis=0)
+        seldom = (absent[used] > 0.5) & (self._scale[used] > 0)
+        chance = (strayed * self._scale[used])[(draws != 0) & seldom]
+        if chance.size:
+            scale = np.where(self._scale > 0, self._scale, np.inf)
+            reach = np.maximum(reach, absent * np.quantile(chance, level) / scale)
+        return interval_frame(self.params, reach)
+
+    def __repr__(self) -> str:
+        return f"<BootstrapResults of {self.reps} resamples; see summary()>"
+
+    def summary(self, max_rows: int | None = 20) -> "Summary":
+        """Tabulate the intercept and the `max_rows` slopes that were most often not 0."""
+        from masvm._report.tables import Summary, Table
+
+        limits, nonzero = self.conf_int(), (self.draws != 0).mean()
+        ranked = nonzero.iloc[1:].sort_values(ascending=False, kind="stable").index
+        shown = ranked if max_rows is None else ranked[: whole_number(max_rows, "max_rows", 1)]
+        table = {
+            "coef": self.params,
+            "std err": self.bse,
+            "[0.025": limits["lower"],
+            "0.975]": limits["upper"],
+            "not 0": nonzero.map("{:.0%}".format),
+        }
+        facts = [("Resamples", self.reps), ("Slopes ever used", len(ranked))]
+        frame = pd.DataFrame(table).loc[[INTERCEPT, *shown]]
+        note = (
+            "Each resample repeats the ordering and the weighting. The interval of a column that "
+            "is often left out is widened, as its draws of 0 say nothing of its slope."
+        )
+        tables = [Table.from_frame("Averaged coefficients, most often used first", frame)]
+        return Summary("Bootstrap Results", facts, tables, [note])
+
+
+def bootstrap_average(
+    fit: AveragedClassifier,
+    settings: Settings,
+    balanced: bool,
+    names: Sequence[str],
+    term_names: Sequence[str],
+    reps: int,
+    random_state: Any,
+    n_jobs: int | None,
+    progress: bool | None,
+) -> BootstrapResults:
+    """Refit on `reps` resamples. If `balanced`, each keeps the classes' total weights."""
+    reps, entropy = whole_number(reps, "reps", 2), seed(random_state)
+    problem, workers = fit.problem, Workers(n_jobs, progress)
+    p, small = len(names), problem.Z.size < _SMALL_FIT_CELLS
+    require_memory(
+        32.0 * reps * (40 + len(fit.average.candidates.columns)),
+        f"A bootstrap of {reps:,} resamples",
+        "Use fewer (reps=).",
+    )
+
+    def refit(rep: int) -> tuple[Ints, Floats]:
+        rng = np.random.default_rng([entropy, rep])
+        weight = resample(problem, settings.groups, balanced, rng)
+        # Sample weights stay, so that the folds, the scales and the number of candidates do.
+        again = average(replace(problem, weight=weight), settings, Workers() if small else workers)
+        coefs, columns = again.weights @ again.candidates.coefs, again.candidates.columns
+        used = np.concatenate([[True], np.abs(coefs[1:]) > _ZERO])
+        columns = columns[used[1:]]
+        return columns, problem.in_units(coefs[used], columns)
+
+    work = 1e3 * reps * problem.Z.size if small else 0
+    fits = workers.map(refit, range(reps), "Bootstrap", work)
+    columns = np.unique(np.concatenate([fit.rule.columns, *(own for own, _ in fits)]))
+    require_memory(24.0 * reps * len(columns), f"A table of {reps:,} resamples", "Use fewer.")
+    draws, times = np.zeros((reps, 1 + len(columns))), np.zeros(len(term_names))
+    for draw, (own, coefs) in zip(draws, fits, strict=True):
+        draw[0], draw[1 + np.searchsorted(columns, own)] = coefs[0], coefs[1:]
+        times[np.searchsorted(problem.starts, own, side="right") - 1] += 1
+    scale = problem.scale
+    if settings.candidates is not None or not isinstance(settings.order, str):
+        scale = scale * np.isin(np.arange(p), fit.average.candidates.columns)
+    return BootstrapResults(
+        pd.Series(fit.rule.params(p), [INTERCEPT, *names]),
+        pd.DataFrame(draws, columns=[INTERCEPT, *(names[j] for j in columns)]),
+        pd.Series(times / reps, term_names, name="selection_frequency"),
+        np.append(0, scale),
+    )
+
+
+def resample(
+    problem: Problem, groups: Ints | None, balanced: bool, rng: np.random.Generator
+) -> Floats:
+    """Return the row weights of one resample of the rows, or of whole groups.
+
+    One that leaves a class fewer than the two rows that any fit needs is drawn again.
+    """
+    unit_of = np.arange(len(problem.y)) if groups is None else groups
+    units = np.flatnonzero(np.bincount(unit_of, problem.weight))
+    side = (problem.y > 0).astype(np.intp)
+    while True:
+        counts = np.bincount(rng.choice(units, len(units)), minlength=unit_of.max() + 1)
+        weight = problem.weight * counts[unit_of]
+        if np.bincount(side, weight > 0).min() >= 2:
+            break
+    if balanced:
+        weight *= (np.bincount(side, problem.weight) / np.bincount(side, weight))[side]
+    return weight

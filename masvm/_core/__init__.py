@@ -1,0 +1,1 @@
+"""The standardised problem, its folds, a fitted rule, and how well scores classify."""

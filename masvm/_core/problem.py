@@ -1,0 +1,74 @@
+"""A classification sample as the solvers see it: standardised arrays, without names or labels."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from masvm._core.matrix import Matrix, standardise
+from masvm._util.arrays import Floats, Ints, Mask
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Standardised columns, signs and row weights.
+
+    Attributes
+    ----------
+    Z : Matrix, shape (n, p)
+        Columns with sample-weighted mean 0 and SD 1. A constant column is all zeros.
+    y : ndarray, shape (n,)
+        +1 or -1.
+    sample_weight, weight : ndarray, shape (n,)
+        The user's weights, and those times the class weights. The second multiplies the loss.
+    starts : ndarray, shape (terms + 1,)
+        Term ``t`` owns the columns ``starts[t]:starts[t + 1]``.
+    centre, scale : ndarray, shape (p,)
+        Each column's mean and SD in the data's units. The SD of a constant column is 0.
+    """
+
+    Z: Matrix
+    y: Floats
+    sample_weight: Floats
+    weight: Floats
+    starts: Ints
+    centre: Floats
+    scale: Floats
+
+    @classmethod
+    def standardise(cls, X: Floats, y: Floats, sample_weight: Floats, starts: Ints) -> Self:
+        """Build a problem without class weights. `X` is left as it is."""
+        Z, centre, scale = standardise(X, sample_weight)
+        return cls(Z, y, sample_weight, sample_weight, starts, centre, scale)
+
+    def with_class_weights(self, negative: float, positive: float) -> Self:
+        """Return the same problem with each class's loss multiplied by its weight."""
+        return replace(self, weight=self.sample_weight * np.where(self.y > 0, positive, negative))
+
+    def rows(self, used: Mask) -> Self:
+        """Return the problem on some rows, with the columns' centres and scales unchanged."""
+        if used.all():
+            return self
+        arrays = {name: getattr(self, name)[used] for name in ("y", "sample_weight", "weight")}
+        return replace(self, Z=self.Z.rows(used), **arrays)
+
+    def columns_of(self, terms: Sequence[int]) -> Ints:
+        """Return the design columns of some terms, ascending."""
+        starts = self.starts
+        if len(starts) > starts[-1]:
+            return np.array(sorted(terms), dtype=np.intp)
+        return np.array([j for t in sorted(terms) for j in range(*starts[t : t + 2])], np.intp)
+
+    def free_terms(self, keep: Iterable[int]) -> Ints:
+        """Return the terms that are neither constant nor kept."""
+        free = np.maximum.reduceat(self.scale, self.starts[:-1]) > 0
+        free[list(keep)] = False
+        return np.flatnonzero(free)
+
+    def in_units(self, coefs: Floats, columns: Ints) -> Floats:
+        """Turn standardised (intercept, slopes of `columns`), on the last axis, into data units."""
+        scale = self.scale[columns]
+        slopes = coefs[..., 1:] / np.where(scale > 0, scale, np.inf)
+        intercept = coefs[..., 0] - slopes @ self.centre[columns]
+        return np.concatenate([intercept[..., None], slopes], axis=-1)

@@ -1,0 +1,9 @@
+"""From the user's frames, formulas and arrays to checked numeric arrays, for every model."""
+
+from masvm._design.build import Design
+from masvm._design.encoder import Encoded, Encoder
+from masvm._design.inputs import Inputs
+from masvm._design.labels import Labels
+from masvm._design.names import INTERCEPT
+
+__all__ = ["INTERCEPT", "Design", "Encoded", "Encoder", "Inputs", "Labels"]

@@ -1,0 +1,254 @@
+"""One column of any type, read as numbers or as categories."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from masvm._design.names import tidy_text
+from masvm._util.arrays import Floats, Ints
+from masvm._util.text import brief
+
+Mask = NDArray[np.bool_]
+Level = bool | int | float | str
+Vector = Any  # A one-dimensional NumPy array or pandas extension array, or Categories.
+
+# Beyond this, a sum of squares overflows.
+LARGEST = 1e150
+
+
+@dataclass(frozen=True)
+class Categories:
+    """Each row's position in `levels`, or -1 if it is missing.
+
+    `declared` says that the user made it a factor, and so chose the order of the levels.
+    """
+
+    codes: Ints
+    levels: list[Level]
+    declared: bool = False
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(self.codes[rows], self.levels, self.declared)
+
+    def used(self) -> Self:
+        """Drop the levels that no row has."""
+        present = self.counts() > 0
+        if present.all():
+            return self
+        levels = [level for level, kept in zip(self.levels, present, strict=True) if kept]
+        codes = np.append(np.cumsum(present) - 1, -1)[self.codes]
+        return type(self)(codes, levels, self.declared)
+
+    def tidied(self) -> Self:
+        """Merge text that differs only in padding, or in how its accents are encoded."""
+        tidy = [tidy_text(level) if isinstance(level, str) else level for level in self.levels]
+        if tidy == self.levels:
+            return self
+        codes, levels = _arranged(self.codes, tidy, self.declared)
+        return type(self)(codes, levels, self.declared)
+
+    def counts(self) -> Ints:
+        """Count the rows of each level."""
+        return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
+
+    def recoded(self, levels: list[Level]) -> tuple[Ints, list[Level]]:
+        """Return each row's position in other `levels`, and the values that are not among them."""
+        own = self.used()
+        position = {level: k for k, level in enumerate(levels)}
+        codes = np.array([*(position.get(level, -1) for level in own.levels), -1])[own.codes]
+        return codes, [level for level in own.levels if level not in position]
+
+
+def is_real(dtype: Any) -> bool:
+    """Say whether a NumPy or pandas type holds only real numbers or booleans."""
+    return dtype.kind in "fiub"
+
+
+def holds_numbers(values: Vector) -> bool:
+    """Say whether a column converts to floats at once."""
+    if isinstance(values, np.ndarray) and values.dtype == object:
+        kind = pd.api.types.infer_dtype(values, skipna=False)
+        return kind in ("floating", "integer", "mixed-integer-float", "boolean")
+    return not isinstance(values, Categories) and is_real(values.dtype)
+
+
+def from_library(value: Any, library: str) -> bool:
+    """Say whether a value's type comes from a library, which need not be installed."""
+    return type(value).__module__.startswith(library)
+
+
+def as_vector(values: Any, what: str) -> Vector:
+    """Strip a Series, list, or one-column frame or matrix down to a flat array."""
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if isinstance(values, pd.Series | pd.Index):
+        return values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
+    if isinstance(values, Categories | pd.api.extensions.ExtensionArray):
+        return values
+    kind = type(getattr(values, "dtype", None)).__name__
+    if kind in ("Categorical", "Enum") and from_library(values, "polars"):
+        order = values.dtype.categories.to_list() if kind == "Enum" else None
+        return pd.Categorical(values.to_list(), categories=order)
+    array = as_array(values, what)
+    if array.ndim == 2 and array.shape[1] == 1:
+        return array[:, 0]
+    if array.ndim != 1:
+        found = f"has shape {array.shape}" if array.ndim else f"is {brief(values)}"
+        raise ValueError(f"{what} must hold one value for each row, but {found}.")
+    return array
+
+
+def as_array(values: Any, what: str) -> NDArray[Any]:
+    """Convert to an array in which numbers stay numbers and masked cells are missing."""
+    if isinstance(values, np.ma.MaskedArray):
+        kind = float if values.dtype.kind == "f" else object
+        return np.where(np.ma.getmaskarray(values), np.nan, values.data.astype(kind))
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"The rows of {what} are not all of one length.") from error
+    return np.asarray(values, dtype=object) if array.dtype.kind in "US" else array
+
+
+def read_column(values: Vector, what: str) -> Floats | Categories:
+    """Read numbers and booleans as floats, with NaN for a missing cell, and the rest as levels."""
+    if holds_numbers(values):
+        if isinstance(values, np.ndarray):
+            return values.astype(float, copy=False)
+        return values.to_numpy(dtype=float, na_value=np.nan)
+    column = read_categories(values, what).used()
+    if column.declared or any(isinstance(level, str) for level in column.levels):
+        return column
+    return np.array([*column.levels, np.nan], dtype=float)[column.codes]
+
+
+def read_numbers(values: Vector, what: str) -> Floats:
+    """Read a column that must be numeric."""
+    column = read_column(values, what)
+    if not isinstance(column, Categories):
+        return column
+    if text := [level for level in column.levels if isinstance(level, str)]:
+        raise ValueError(f"{what} must hold numbers, but has text such as {odd_cell(text)}.")
+    return np.array([*column.levels, np.nan], dtype=float)[column.codes]
+
+
+def read_weights(values: Vector) -> Floats:
+    """Read sample weights into a new array, with NaN where one is missing."""
+    weight = read_numbers(values, "sample_weight").copy()
+    require_finite(weight, "sample_weight")
+    if (weight < 0).any():
+        raise ValueError(f"sample_weight must not be negative, but has {np.nanmin(weight)}.")
+    return weight
+
+
+def odd_cell(texts: list[str]) -> str:
+    """Show the text that is most likely to have kept a column from being read as numbers."""
+    unread = np.isnan(pd.to_numeric(np.array(texts, dtype=object), errors="coerce"))
+    return brief(texts[int(np.argmax(unread))])
+
+
+def read_categories(values: Vector, what: str) -> Categories:
+    """Read any column as levels, in sorted or category order. Blank text is missing."""
+    if isinstance(values, Categories):
+        return values
+    if values.dtype.kind in "mMc":
+        raise _unusable(values.dtype, what)
+    if isinstance(values, np.ndarray) and is_real(values.dtype) and values.itemsize <= 8:
+        codes, numbers = pd.factorize(values.astype(values.dtype.type, copy=False), sort=True)
+        return Categories(codes, numbers.tolist())
+    declared = isinstance(values, pd.Categorical)
+    try:
+        codes, uniques = _factorise(values)
+    except (TypeError, NotImplementedError) as error:
+        raise ValueError(f"{what} must hold one number or text in each cell: {error}.") from error
+    found = [_level(value, what) for value in uniques]
+    return Categories(*_arranged(codes, found, declared), declared)
+
+
+def _arranged(
+    codes: Ints, found: Sequence[Level | None], declared: bool
+) -> tuple[Ints, list[Level]]:
+    """Merge equal levels and drop None. Sort them, unless the user declared their order."""
+    levels = [level for level in dict.fromkeys(found) if level is not None]
+    if not declared:
+        levels.sort(key=lambda level: (isinstance(level, str), level))
+    position: dict[Level | None, int] = {level: k for k, level in enumerate(levels)}
+    recode = np.array([*(position.get(level, -1) for level in found), -1], dtype=np.intp)
+    return recode[codes], levels
+
+
+def _level(value: Any, what: str) -> Level | None:
+    if type(value) is str:
+        return value if value.strip() else None
+    if isinstance(value, np.generic) and value.dtype.kind not in "mM":
+        value = value.item()
+    if isinstance(value, bytes):
+        return _level(value.decode(errors="backslashreplace"), what)
+    if isinstance(value, str):
+        return _level("".join(value), what)
+    if isinstance(value, bool):
+        return value
+    if isinstance(value, int):
+        return int(value)
+    if isinstance(value, Real | Decimal) and not isinstance(value, np.timedelta64):
+        return float(value) if value == value else None
+    if isinstance(value, pd.Interval):
+        return str(value)
+    raise _unusable(f"such as {brief(value)}", what)
+
+
+def _unusable(kind: object, what: str) -> ValueError:
+    return ValueError(
+        f"{what} holds values that are neither real numbers nor text ({kind}). Convert dates, "
+        "durations and complex numbers to the real numbers that you mean, or leave them out."
+    )
+
+
+def missing_cells(values: Vector) -> Mask:
+    """Find the missing cells of a column of any type, dates included."""
+    if isinstance(values, Categories):
+        return values.codes < 0
+    if values.dtype.kind in "OU":
+        with suppress(TypeError, NotImplementedError):  # A formula may unpack lists in cells.
+            codes, uniques = _factorise(values)
+            blank = [isinstance(value, str) and not value.strip() for value in uniques]
+            return np.array([*blank, True])[codes]
+    return np.asarray(pd.isna(values))
+
+
+def _factorise(values: Vector) -> tuple[Ints, list[Any]]:
+    if isinstance(values, pd.Categorical):
+        return values.codes, values.categories.tolist()
+    # On a short column, the overhead of pandas and Arrow is more than the work.
+    if len(values) == 1 and isinstance(cell := values[0], str):
+        return np.zeros(1, dtype=np.intp), [cell]
+    short = len(values) < 500 and isinstance(values.dtype, pd.StringDtype)
+    codes, uniques = pd.factorize(np.asarray(values, dtype=object) if short else values)
+    return codes, uniques.tolist()
+
+
+def all_ordinary(X: Floats) -> bool:
+    """Say, in one pass and with no copy, that no cell is missing, infinite or near overflow."""
+    return bool(np.einsum("ij,ij->", X, X) < LARGEST**2)
+
+
+def require_finite(values: Floats, what: str) -> None:
+    """Refuse infinite values, and those too large to square. Missing cells pass."""
+    wild = np.abs(values) > LARGEST
+    if wild.any():
+        value = values[wild][0]
+        fault = "an infinite value" if np.isinf(value) else "a value too large to compute with"
+        raise ValueError(
+            f"{what} has {fault} ({value}) in {wild.sum()} of its cells. "
+            "Correct them, or set them to NaN to mark them as missing."
+        )

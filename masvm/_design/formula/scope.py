@@ -1,0 +1,166 @@
+"""What the names in a formula refer to: a column, the caller's variable, or a listed function."""
+
+import ast
+import builtins
+import re
+import sys
+import unicodedata
+from collections import ChainMap
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from masvm._design.formula.expressions import Expression, capture
+from masvm._design.formula.functions import FIXED, PLACEHOLDER, fixed
+from masvm._design.names import repeated
+from masvm._design.source import Table, row_values
+from masvm._util.text import suggestion
+
+_QUOTED = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|`([^`]*)`""")
+_ALIAS = re.compile(r"_quoted_(\d+)_")
+_FILLERS = frozenset({"fillna", "isna", "isnull", "notna", "notnull", "isnan", "nan_to_num"})
+
+
+def caller_variables() -> Mapping[str, Any]:
+    """Return the variables of the nearest caller outside this package."""
+    frame = sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "masvm":
+        frame = frame.f_back
+    return ChainMap(frame.f_locals, frame.f_globals)
+
+
+class Scope:
+    """Turns the pieces of a formula into expressions on a table."""
+
+    def __init__(self, table: Table, variables: Mapping[str, Any]):
+        self.table, self.variables = table, variables
+        self.quoted: list[str] = []
+
+    def hide_quoted(self, formula: str) -> str:
+        """Swap names in backticks for plain ones, which cannot upset a parser."""
+
+        def alias(match: re.Match[str]) -> str:
+            if match[1]:
+                return match[1]
+            self.quoted.append(match[2])
+            return f"_quoted_{len(self.quoted) - 1}_"
+
+        return _QUOTED.sub(alias, formula)
+
+    def show_quoted(self, text: str) -> str:
+        """Undo `hide_quoted`."""
+        return _ALIAS.sub(lambda match: f"`{self.quoted[int(match[1])]}`", text)
+
+    def column(self, name: str, outside: bool = True) -> str | None:
+        """Return the column that a name means, if any. It may be a vector from `outside`."""
+        if alias := _ALIAS.fullmatch(name):
+            name = self.quoted[int(alias[1])]
+        if name in self.table.position:
+            return name
+        if (normal := unicodedata.normalize("NFKC", name)) in self._normalised:
+            return self._normalised[normal]
+        value = self.variables.get(name) if outside else None
+        vector = isinstance(value, list) or getattr(value, "shape", ()) == (self.table.rows,)
+        if vector and len(value) == self.table.rows:  # type: ignore[arg-type]
+            self.table.added[name], self.table.index = row_values(self.table, value, name)
+            return name
+        return None
+
+    def require_column(self, name: str, outside: bool = True) -> str:
+        """Return the column that a name means."""
+        if (column := self.column(name, outside)) is None:
+            raise self.table.absent([self.show_quoted(name).strip("`")])
+        return column
+
+    def expression(self, code: str) -> Expression:
+        """Bind a piece of Python code to its columns and variables."""
+        tree = ast.parse(code, mode="eval")
+        binder = _Binder(self, tree)
+        bound = ast.unparse(binder.visit(tree))
+        fills = tuple(dict.fromkeys(binder.fills))
+        return Expression(
+            self.show_quoted(code), tuple(binder.columns), bound, fills, binder.captured
+        )
+
+    @cached_property
+    def _normalised(self) -> dict[str, str]:
+        """Columns by the name that a formula can spell, where only one has that name.
+
+        Python's parser rewrites some letters, such as the micro sign, and files pad their headers.
+        """
+        names = [unicodedata.normalize("NFKC", name.strip()) for name in self.table.names]
+        twice = set(repeated(names))
+        return {k: name for k, name in zip(names, self.table.names, strict=True) if k not in twice}
+
+
+class _Binder(ast.NodeTransformer):
+    def __init__(self, scope: Scope, tree: ast.AST):
+        self.scope = scope
+        self.columns: list[str] = []
+        self.fills: list[str] = []
+        self.captured: dict[str, Any] = {}
+        nodes = list(ast.walk(tree))
+        self.local = {n.arg for n in nodes if isinstance(n, ast.arg)} | {
+            n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
+        }
+
+    def placeholder(self, column: str) -> ast.Name:
+        if column not in self.columns:
+            self.columns.append(column)
+        return ast.Name(f"_{self.columns.index(column)}", ast.Load())
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        match node:
+            case ast.Call(func=ast.Name(id="Q"), args=[ast.Constant(value=name)]):
+                return self.placeholder(self.scope.require_column(str(name)))
+            case ast.Call(func=ast.Name(id=name)) if name not in self.local:
+                node.func = self.function(name)
+            case _:
+                node.func = self.visit(node.func)
+        node.args = [self.visit(argument) for argument in node.args]
+        node.keywords = [self.visit(keyword) for keyword in node.keywords]
+        if isinstance(node.func, ast.Attribute) and node.func.attr in _FILLERS:
+            for subject in [node.func.value, *node.args[:1]]:
+                if found := PLACEHOLDER.fullmatch(getattr(subject, "id", "")):
+                    self.fills.append(self.columns[int(found[1])])
+                    break
+        return node
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        dotted = self.scope.column(ast.unparse(node), outside=False)  # R's Sepal.Length
+        return self.generic_visit(node) if dotted is None else self.placeholder(dotted)
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        if node.id in self.local:
+            return node
+        if (column := self.scope.column(node.id)) is not None:
+            return self.placeholder(column)
+        if node.id in self.scope.variables:
+            return self.variable(node.id)
+        if node.id in FIXED:
+            return node
+        return self.placeholder(self.scope.require_column(node.id))
+
+    def function(self, name: str) -> ast.Name:
+        """Resolve a called name, passing over any column or number that shares it."""
+        if callable(self.scope.variables.get(name)):
+            return self.variable(name)
+        if name not in FIXED and not hasattr(builtins, name):
+            hint = (
+                "Write C(...) for a factor."
+                if "factor" in name
+                else suggestion(name, sorted(FIXED))
+            )
+            raise ValueError(f"The formula calls {name!r}, which is not defined. {hint}")
+        return ast.Name(name, ast.Load())
+
+    def variable(self, name: str) -> ast.Name:
+        value = self.scope.variables[name]
+        home = getattr(value, "__module__", None) or ""
+        if value is np:
+            name = "np"
+        elif name not in FIXED or not (value is fixed(name) or home.startswith("formulaic")):
+            self.captured[name] = capture(value)
+        return ast.Name(name, ast.Load())

@@ -1,0 +1,62 @@
+"""Names of columns and terms: making them and finding them."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from masvm._util.text import examples, suggestion
+
+INTERCEPT = "Intercept"
+
+
+@lru_cache(maxsize=4)
+def array_names(width: int) -> tuple[str, ...]:
+    """Name an array's columns x1, x2, ..."""
+    return tuple([f"x{j}" for j in range(1, width + 1)])
+
+
+def quoted(name: str) -> str:
+    """Spell a column's name as a formula needs it."""
+    return name if name.isidentifier() else f"`{name}`"
+
+
+def tidy_text(value: str) -> str:
+    """Remove padding, and encode accents in one way."""
+    return unicodedata.normalize("NFC", value.strip())
+
+
+def repeated(names: Sequence[str]) -> list[str]:
+    """Return the names that occur more than once."""
+    return [name for name, count in Counter(names).items() if count > 1]
+
+
+def find_terms(wanted: Any, terms: Sequence[str], argument: str) -> tuple[int, ...]:
+    """Return the positions of one named term, or of several, in the order given."""
+    if isinstance(wanted, str) or not isinstance(wanted, Iterable):
+        wanted = [wanted]
+    names = [str(name) for name in wanted]
+    position = dict(zip(terms, range(len(terms)), strict=True))
+    found = [position[n] if n in position else _respelt(n, terms, argument) for n in names]
+    if twice := repeated([terms[t] for t in found]):
+        raise ValueError(f"{argument} names {examples(twice)} more than once.")
+    return tuple(found)
+
+
+def _respelt(name: str, terms: Sequence[str], argument: str) -> int:
+    key = _spelling(name)
+    matches = [t for t, term in enumerate(terms) if _spelling(term) == key]
+    if len(matches) != 1:
+        raise ValueError(
+            f"{argument} names {name!r}, which is not a term of the model. "
+            + suggestion(name, terms)
+        )
+    return matches[0]
+
+
+def _spelling(term: str) -> list[str]:
+    """Forget spacing, quoting, the order of an interaction, and a factor's C(...)."""
+    parts = re.sub(r"[\s`'\"]", "", term).split(":")
+    return sorted(re.sub(r"^C\(([^(),]+)(,.*)?\)$", r"\1", part) for part in parts)

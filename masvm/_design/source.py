@@ -1,0 +1,137 @@
+"""Data as named columns of equal length, and the per-row arguments that go with it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from masvm._design.columns import Vector, as_vector
+from masvm._design.names import repeated
+from masvm._util.arrays import Floats
+from masvm._util.text import examples, suggestion
+
+
+def reserve(cells: float, job: str, advice: str) -> None:
+    """Refuse a job whose float64 cells memory cannot hold. Small jobs skip the look-up."""
+    if cells > 1e6:
+        from masvm._util.memory import require_memory
+
+        require_memory(int(8 * cells), job, advice)
+
+
+class Table:
+    """Columns by name. Only those asked for are read.
+
+    Attributes
+    ----------
+    index : pandas.Index or None
+        The rows' labels, if the data has any.
+    named : bool
+        False if the names were made up, for an array.
+    added : dict
+        Vectors from outside the data that a formula uses as columns.
+    """
+
+    def __init__(self, data: Any, names: Sequence[str], rows: int, index: pd.Index | None = None):
+        self.data, self.names, self.rows, self.index = data, names, rows, index
+        self.named = True
+        self.added: dict[str, Vector] = {}
+
+    @cached_property
+    def position(self) -> dict[str, int]:
+        """Where each name is."""
+        return dict(zip(self.names, range(len(self.names)), strict=True))
+
+    def renamed(self, names: Sequence[str], position: dict[str, int]) -> "Table":
+        """Return the same columns under other names, whose `position` is already known."""
+        table = type(self)(self.data, names, self.rows, self.index)
+        table.position = position
+        return table
+
+    def locate(self, names: Sequence[str]) -> list[int]:
+        """Find columns, or say which are absent or ambiguous."""
+        position = self.position
+        if len(position) < len(self.names) and (twice := set(repeated(self.names)) & set(names)):
+            raise ValueError(f"The data has more than one column named {examples(sorted(twice))}.")
+        try:
+            return [position[name] for name in names]
+        except KeyError:
+            raise self.absent([name for name in names if name not in position]) from None
+
+    def absent(self, names: Sequence[str]) -> ValueError:
+        """Describe columns that the data lacks."""
+        hint = suggestion(names[0], self.names)
+        if names[0] in getattr(self.index, "names", ()):
+            hint = "It is in the index: call reset_index() first."
+        elif any(names[0] in own and {";", "\t", "|"} & set(own) for own in self.names[:3]):
+            hint = f"Its columns are {examples(self.names)}: was the file read with the right sep=?"
+        elif any(own.startswith("Unnamed: ") for own in self.names[1:]):
+            hint += " Some columns are unnamed: if the file has a title, read it with skiprows=."
+        return ValueError(f"The data has no column {examples(names)}. {hint}")
+
+    def column(self, name: str) -> Vector:
+        """Return one column as a flat array."""
+        if name in self.added:
+            return self.added[name]
+        return as_vector(self._column(self.locate([name])[0]), f"Column {name!r}")
+
+    def numbers(self, names: Sequence[str]) -> tuple[Sequence[str], Floats]:
+        """Return those of the columns whose type is numeric, and their values as one matrix."""
+        if self.added:
+            names = [name for name in names if name not in self.added]
+        whole = not self.named and names is self.names
+        places = self._numeric(range(len(names)) if whole else self.locate(names))
+        if len(places) < len(names):
+            names = [self.names[j] for j in places]
+        if not places:
+            return names, np.empty((self.rows, 0))
+        if not whole and len(places) == len(self.names) and places == list(range(len(places))):
+            places = range(len(places))
+        return names, self._block(places)
+
+    def reserve(self, width: int) -> None:
+        """Refuse a dense matrix of these rows that memory cannot hold."""
+        job = f"A dense design of {self.rows:,} rows and {width:,} columns"
+        reserve(self.rows * width, job, "Use fewer rows or columns.")
+
+    def _column(self, place: int) -> Any:
+        raise NotImplementedError
+
+    def _numeric(self, places: Sequence[int]) -> Sequence[int]:
+        raise NotImplementedError
+
+    def _block(self, places: Sequence[int]) -> Floats:
+        """Read numeric columns as one matrix. A range means all of them, which needs no copy."""
+        raise NotImplementedError
+
+
+def shared_index(index: pd.Index | None, values: Any, what: str) -> pd.Index | None:
+    """Return the rows' labels once `values` joins them. Labels that disagree are an error."""
+    if not isinstance(values, pd.Series | pd.DataFrame):
+        return index
+    if index is not None and not index.equals(values.index):
+        raise ValueError(
+            f"The index of {what} differs from that of the other data, so their rows cannot be "
+            "paired. Align the indexes with .loc or .reindex, or pass .to_numpy() to pair the "
+            "rows by position."
+        )
+    return values.index if index is None else index
+
+
+def row_values(table: Table, given: Any, what: str) -> tuple[Vector, pd.Index | None]:
+    """Read a per-row argument, given as values or a column's name; also return the rows' labels."""
+    if (name := column_name(given)) is not None:
+        if name not in table.position:
+            raise ValueError(f"{what}={given!r}: {table.absent([name])}")
+        return table.column(name), table.index
+    values = as_vector(given, what)
+    if len(values) != table.rows:
+        raise ValueError(f"{what} has {len(values)} rows, but the data has {table.rows}.")
+    return values, shared_index(table.index, given, what)
+
+
+def column_name(given: Any) -> str | None:
+    """Return the column that a per-row argument names, or None if it holds the values."""
+    return str(given) if isinstance(given, str | int) and not isinstance(given, bool) else None

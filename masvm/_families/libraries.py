@@ -1,0 +1,63 @@
+"""The libraries: which families each holds, and how their candidates are weighted."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from masvm._core.folds import Folds
+from masvm._core.problem import Problem
+from masvm._families.interface import Average, Family
+from masvm._families.nested.family import nested_family, nested_folds
+from masvm._families.penalised.family import penalised_family, repeated_folds
+from masvm._families.settings import Settings
+from masvm._families.weighting import choose_weights
+from masvm._util.arrays import Ints
+from masvm._util.workers import Workers
+
+
+@dataclass(frozen=True)
+class Library:
+    """Families that share their folds.
+
+    Attributes
+    ----------
+    papers : bool
+        Whether it is the paper's estimator alone. Only then can the user describe its candidates,
+        and only then can unequal classes make it constant.
+    """
+
+    folds: Callable[[Problem, Settings], Folds]
+    family: Family
+    papers: bool = False
+
+
+LIBRARIES = {
+    "nested": Library(nested_folds, nested_family, papers=True),
+    "extended": Library(repeated_folds, penalised_family),
+}
+
+
+def average_pairs(
+    problems: Sequence[Problem], settings: Sequence[Settings], workers: Workers
+) -> list[Average]:
+    """Average the problem of each pair of classes. Only `cv` and `groups` differ in `settings`."""
+    work = 1e3 * sum(problem.Z.size for problem in problems)
+    tasks = list(zip(problems, settings, strict=True))
+    return workers.map(lambda task: average(*task, workers), tasks, "Pairs of classes", work)
+
+
+def average(problem: Problem, settings: Settings, workers: Workers) -> Average:
+    """Fit and cross-validate the candidates, and weight them by their held-out loss."""
+    library = LIBRARIES[settings.library]
+    fitted = library.family(problem, library.folds(problem, settings), settings, workers)
+    # Ties go to earlier candidates, and only a user's list may be out of order of size.
+    by_size: slice | Ints = slice(None)
+    if settings.candidates is not None:
+        sizes = [len(problem.columns_of(terms)) for terms in fitted.terms]
+        by_size = np.argsort(sizes, kind="stable")
+    weights = np.empty(len(fitted.terms))
+    weights[by_size] = choose_weights(
+        settings.weighting, fitted.margins[:, by_size], problem.weight, workers.poll
+    )
+    return Average(fitted, weights)

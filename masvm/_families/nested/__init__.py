@@ -1,0 +1,1 @@
+"""The paper's family: unpenalised fits on growing sets of terms, refitted without each row."""

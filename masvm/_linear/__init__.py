@@ -1,0 +1,1 @@
+"""`LinearSVM`: one linear support vector machine, with or without a penalty."""

@@ -1,0 +1,86 @@
+"""The summary of one linear SVM."""
+
+import pandas as pd
+
+from masvm._linear.attributes import LinearFit
+from masvm._report.tables import Summary
+from masvm._results.summary import (
+    Facts,
+    coefficient_table,
+    per_sd,
+    percent,
+    rebalancing_notes,
+    sample_facts,
+    sample_notes,
+    validation,
+)
+from masvm._util.text import listing
+
+
+def summarise(res: LinearFit, max_rows: int | None) -> Summary:
+    """Return the summary, with at most `max_rows` slopes."""
+    columns = {"coef": res.params, "coef per SD": per_sd(res)}
+    if not isinstance(res._covariance, str):
+        limits = res.conf_int()
+        columns = {
+            "coef": res.params,
+            "std err": res.bse,
+            "z": _rounded(res.tvalues, 2),
+            "P>|z|": _rounded(res.pvalues, 3),
+            "[0.025": limits["lower"],
+            "0.975]": limits["upper"],
+        }
+    table = coefficient_table(res, "Coefficients", columns, max_rows)
+    return Summary("Linear SVM Results", _facts(res), [table], _notes(res))
+
+
+def _rounded(values: pd.Series, decimals: int) -> pd.Series:
+    return values.map(lambda value: f"{value:.{decimals}f}", na_action="ignore")
+
+
+def _facts(res: LinearFit) -> Facts:
+    settings = res._settings
+    penalty = (res.penalty or "none").upper() if res.alpha else "none"
+    if res.alpha and settings.penalty.gamma:
+        penalty += f" (gamma {settings.penalty.gamma:g})"
+    facts = [*sample_facts(res), ("Nonzero slopes", len(res._rule.columns)), ("Penalty", penalty)]
+    if res.alpha:
+        source = f"by {settings.criterion.upper()}" if settings.criterion else "given"
+        facts.append(("alpha", f"{res.alpha:.4g}, {source}"))
+    facts += [
+        ("Training hinge loss", res.loss),
+        ("Validation", validation(res, settings.cv)),
+        ("CV hinge loss", res.cv_loss),
+        ("Intercept-only loss", res.null_loss),
+        ("CV error", percent(res.cv_error)),
+    ]
+    return [*facts, ("Threshold", res.threshold)] if res.threshold else facts
+
+
+def _notes(res: LinearFit) -> list[str]:
+    notes, path = sample_notes(res), res._path
+    if res._rebalanced:
+        notes += rebalancing_notes(res)
+    elif res._predicts_one_class and res._observed.class_weights == (1, 1) and res.null_loss < 1:
+        notes.append(
+            "With unequal classes a constant can minimise the hinge loss although the covariates "
+            "are informative. class_weight='auto' gives scores that rank the rows."
+        )
+    if len(path.alphas) > 1:
+        notes.append(
+            f"alpha is the best of {len(path.alphas)} from {path.alphas[0]:.3g} down to "
+            f"{path.alphas[-1]:.3g}. The choice saw every row, so the CV loss is a little low."
+        )
+    if res.alpha:
+        return notes
+    if isinstance(res._covariance, str):
+        return [*notes, f"There are no standard errors: {res._covariance}."]
+    clustered = ", clustered by group" if res._observed.n_groups else ""
+    notes.append(f"Standard errors are by the sandwich of Koo et al. (2008){clustered}.")
+    unknown = res.params.index[res.bse.isna() & (res.params != 0)]
+    if len(unknown):
+        notes.append(
+            f"The rows near the margin do not identify {listing(list(unknown))}: such a column is "
+            "collinear with others, or separates some rows."
+        )
+    return notes

@@ -1,0 +1,1 @@
+"""What `MASVM` and `LinearSVM` share before a fit."""

@@ -1,0 +1,1 @@
+"""Tables and plots. They are given values, and never a results object."""

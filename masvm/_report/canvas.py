@@ -1,0 +1,34 @@
+"""What every plot shares: the optional import of matplotlib, and labels that stay text."""
+
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from masvm._util.text import shorten
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def axes(ax: "Axes | None" = None, figsize: tuple[float, float] | None = None) -> "Axes":
+    """Return `ax`, or the axes of a new figure."""
+    if ax is not None:
+        return ax
+    return pyplot().subplots(figsize=figsize, layout="constrained")[1]
+
+
+def pyplot() -> ModuleType:
+    """Return ``matplotlib.pyplot``, or say how to get it."""
+    try:
+        import matplotlib.pyplot
+    except ImportError as error:
+        raise ImportError(
+            "Plots need matplotlib, which the 'plot' extra brings: pip install matplotlib"
+        ) from error
+    return matplotlib.pyplot
+
+
+def literal(value: object, width: int = 40) -> str:
+    """Return a label that matplotlib draws as it stands: not as mathematics, nor hidden."""
+    text = shorten(value, width).replace("$", r"\$")
+    # A legend leaves out labels that start with an underscore.
+    return " " + text if text.startswith("_") else text

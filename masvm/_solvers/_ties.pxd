@@ -1,0 +1,20 @@
+from masvm._solvers._band cimport Band
+
+
+cdef class Hinge(Band):
+    cdef double surplus  # the positive class's weight minus the negative's
+    cdef double even  # a surplus this small counts as none
+    cdef int freedom, active
+    cdef double *frame  # `freedom` orthonormal rows; the first `active` span the active normals
+    cdef double *triangle  # row k: active normal k in that frame
+    cdef double *normals  # the active ones
+    cdef double *multiplier
+    cdef unsigned char *released  # by basic row
+    cdef double *normal
+    cdef double *projected
+    cdef double *exchange_rate
+    cdef double *point
+    cdef double *sign  # y, by place
+    cdef Py_ssize_t signed_rows
+
+    cdef int approach_answer(self) except -1 nogil

@@ -1,0 +1,140 @@
+"""Saved fits: a ZIP archive of JSON and NumPy arrays, described in docs/saved-format.md."""
+
+import contextlib
+import hashlib
+import json
+import os
+import shutil
+import uuid
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from masvm._storage.codec import build, convert, decode, encode
+from masvm._storage.migrations.chain import VERSION, upgrade
+
+FORMAT = "masvm"
+
+_HEADER, _RESULTS = "header.json", "results.json"
+
+
+class Saveable:
+    """Results that `masvm.load` can read back. A subclass is a `masvm._storage.codec.record`."""
+
+    #: The model that made them: "MASVM", "LinearSVM" or "ROCRegression".
+    _model_name: str
+
+    def _for_saving(self) -> "Saveable":
+        """Return the results with everything computed that needs the training covariates."""
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fit to a file, without the training covariates.
+
+        The file appears whole or not at all, and `masvm.load` reads it.
+
+        Parameters
+        ----------
+        path : str or path
+        """
+        arrays: list[np.ndarray] = []
+        results = json.dumps(encode(self._for_saving(), arrays), allow_nan=False)
+        # Find out now, while the fit still exists, if it could not be read back.
+        convert(decode(json.loads(results), arrays), build)
+        with _replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+            archive.writestr(zipfile.ZipInfo(_RESULTS), results)
+            for position, array in enumerate(arrays):
+                with archive.open(_array_name(position), "w", force_zip64=True) as member:
+                    np.lib.format.write_array(member, array, allow_pickle=False)
+            header = {
+                "format": FORMAT,
+                "version": VERSION,
+                "model": self._model_name,
+                "arrays": len(arrays),
+                "sha256": _digest(archive, len(arrays)),
+            }
+            archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header))
+
+
+def read(path: str | os.PathLike[str]) -> Any:
+    """Return the results in a file of any format so far. Their classes must be imported."""
+    with Path(path).expanduser().open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                header = json.loads(archive.read(_checked(archive, _HEADER)))
+                if header["format"] != FORMAT or header["version"] <= VERSION:
+                    return _read(archive, header)
+        except MemoryError:
+            raise
+        # Damaged bytes surface as a dozen kinds of error, from zipfile, json, NumPy and pandas.
+        except Exception as error:
+            raise ValueError(
+                f"Cannot load {os.fspath(path)!r}: the file is damaged, or is not a fit saved by "
+                f"masvm ({type(error).__name__}: {error})."
+            ) from error
+    raise ValueError(
+        f"Cannot load {os.fspath(path)!r}: it has format version {header['version']}, and this "
+        f"masvm reads up to version {VERSION}. Upgrade to a newer masvm."
+    )
+
+
+def _read(archive: zipfile.ZipFile, header: dict[str, Any]) -> Saveable:
+    if header["format"] != FORMAT or header["version"] not in range(1, VERSION + 1):
+        raise ValueError(f"it has format {header['format']!r}, version {header['version']!r}")
+    if header["sha256"] != _digest(archive, header["arrays"]):
+        raise ValueError("its contents do not match its checksum")
+    arrays = []
+    for position in range(header["arrays"]):
+        with archive.open(_array_name(position)) as member:
+            arrays.append(np.lib.format.read_array(member, allow_pickle=False))
+    saved = decode(json.loads(archive.read(_RESULTS)), arrays)
+    results = convert(upgrade(saved, header["version"]), build)
+    if not isinstance(results, Saveable) or results._model_name != header["model"]:
+        raise ValueError(f"it does not hold the results of {header['model']}")
+    return results
+
+
+def _array_name(position: int) -> str:
+    return f"arrays/{position}.npy"
+
+
+def _checked(archive: zipfile.ZipFile, name: str) -> str:
+    """Refuse a member that unpacks to far more than it takes in the file."""
+    info = archive.getinfo(name)
+    if info.file_size > 2**24 + 100 * info.compress_size:
+        raise ValueError(f"{name} claims {info.file_size} bytes")
+    return name
+
+
+def _digest(archive: zipfile.ZipFile, n_arrays: int) -> str:
+    digest = hashlib.sha256()
+    for position in range(-1, n_arrays):
+        name = _RESULTS if position < 0 else _array_name(position)
+        with archive.open(_checked(archive, name)) as member:
+            while block := member.read(2**20):
+                digest.update(block)
+    return digest.hexdigest()
+
+
+@contextlib.contextmanager
+def _replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """Write beside `path`, and take its place only once every byte is on the disk."""
+    target = Path(path).expanduser().resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"Cannot save to {os.fspath(path)!r}: its folder does not exist.")
+    if target.exists() and not target.is_file():
+        raise OSError(f"Cannot save to {os.fspath(path)!r}: it exists, and is not a file.")
+    draft = target.with_name(f".masvm-{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("x+b") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

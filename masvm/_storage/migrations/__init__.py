@@ -1,0 +1,1 @@
+"""Older formats. What a released migration computes never changes."""

@@ -1,0 +1,1 @@
+"""Threads, memory, argument checks and text: nothing statistical."""

@@ -1,0 +1,108 @@
+"""An ROC regression on one screen."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from masvm._report.tables import Summary, Table
+from masvm._util.text import count, listing, shorten
+from masvm.roc._sample import CLASSES
+
+if TYPE_CHECKING:
+    from masvm.roc._results import ROCResults
+
+_PENALTIES = {"scad": "group SCAD", "mcp": "group MCP", "lasso": "group lasso", None: "none"}
+_MOST_ROWS = 20
+
+
+def summarise(fit: "ROCResults") -> Summary:
+    """Return the facts, the selected model, the adjusted areas and the notes."""
+    facts, labels = fit._facts, fit._encoder.labels
+    sizes = [str(rows) for rows in facts.rows]
+    if facts.subjects is not None:
+        sizes = [f"{s} in {count(m, 'group')}" for s, m in zip(sizes, facts.subjects, strict=True)]
+    header = [
+        ("Marker", shorten(facts.marker, 20)),
+        ("Cases have", "higher values" if facts.sign > 0 else "lower values"),
+        (f"Controls ({shorten(labels.negative, 10)})", sizes[0]),
+        (f"Cases ({shorten(labels.positive, 10)})", sizes[1]),
+        ("Penalty", _PENALTIES[facts.penalty]),
+        ("Criterion", (facts.criterion or "none").upper() if facts.penalty else "none"),
+        ("Terms selected", f"{facts.terms.sum()} of {len(facts.terms)}"),
+        ("Rows dropped", facts.n_dropped),
+    ]
+    areas = [(errors, *fit.adjusted_auc(errors)) for errors in ("normal", "empirical")]
+    tables = [
+        _coefficients(fit),
+        Table("Covariate-adjusted AUC", ["Errors", "AUC", "95% lower", "95% upper"], areas),
+    ]
+    if facts.ranking is not None:
+        tables.append(_ranking(fit))
+    return Summary("ROC regression", header, tables, list(_notes(fit)))
+
+
+def _coefficients(fit: "ROCResults") -> Table:
+    params = fit.params.iloc[[0, *(1 + fit._models.columns)]]
+    rows: list[tuple[object, ...]] = [
+        (shorten(name, 36), controls, cases, cases - controls)
+        for name, controls, cases in params[:_MOST_ROWS].itertuples(name=None)
+    ]
+    if len(params) > _MOST_ROWS:
+        rows.append((f"({len(params) - _MOST_ROWS} more in params)", None, None, None))
+    rows.append(("Residual SD", *fit.sigma, None))
+    title = "Coefficients" if fit._facts.refit else "Penalised coefficients"
+    return Table(title, ["", "Controls", "Cases", "Difference"], rows)
+
+
+def _ranking(fit: "ROCResults") -> Table:
+    narrow = set(fit.fic["terms"][0])
+    best = fit.fic.sort_values("fic", kind="stable")[:5]
+    rows = [
+        (shorten(listing([t for t in terms if t not in narrow]) or "(none)", 48), fic, np.sqrt(mse))
+        for terms, fic, mse in zip(best["terms"], best["fic"], best["mse"], strict=True)
+    ]
+    title = f"The best of {count(len(fit.fic), 'model')} for the AUC at the focus"
+    return Table(title, ["Terms added to BIC's choice", "FIC", "Root MSE"], rows)
+
+
+def _notes(fit: "ROCResults") -> Iterator[str]:
+    facts = fit._facts
+    if facts.formula:
+        yield f"Formula: {shorten(facts.formula, 140)}"
+    if facts.kept.any():
+        yield f"Always kept: {listing(fit._term_names(facts.kept))}."
+    if not facts.terms.all():
+        yield f"Not selected: {listing(fit._term_names(~facts.terms), 8)}."
+    if facts.weighted:
+        yield "Each row counts as many times as its sample weight."
+    if facts.wide:
+        yield (
+            "There are few rows for so many columns, so the path stops at half of the smaller "
+            "class"
+            + (", and BIC is the extended BIC." if facts.criterion in ("bic", "fic") else ".")
+        )
+    if fit._full is None:
+        yield (
+            "The full model cannot be fitted, so no interval narrower than 0 to 1 holds its level. "
+            "For intervals, fit the selected terms to other rows."
+        )
+    elif facts.penalty:
+        yield (
+            "Estimates are the selected model's. Intervals are the full model's, so that they "
+            "hold their level after selection."
+        )
+    for name, residuals in zip(CLASSES, fit._deviations, strict=False):
+        skewness = np.mean(residuals**3) / np.mean(residuals**2) ** 1.5
+        if abs(skewness) > max(0.75, 3 * np.sqrt(6 / len(residuals))):
+            yield (
+                f"The {name}' residuals have skewness {skewness:.1f}, so they are not normal: "
+                "use errors='empirical', or transform the marker."
+            )
+    for name, columns in zip(CLASSES, facts.aliased, strict=False):
+        if names := [fit._encoder.columns[j] for j in columns]:
+            yield (
+                f"Constant or collinear among the {name}: {listing(names)}. They get the smallest "
+                "slopes that fit (0 if constant), and an AUC that depends on this choice gets the "
+                "interval 0 to 1."
+            )

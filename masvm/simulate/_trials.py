@@ -1,0 +1,123 @@
+"""One replication of a comparison: a training sample, and the means to score what was fitted."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from masvm._core.metrics import error_rate, mean_hinge
+from masvm._core.rule import Rule
+from masvm._util.arrays import Floats, Ints
+from masvm.simulate._methods import Training
+from masvm.simulate._population import GaussianDesign
+
+# A classifier that need not be linear has no exact risk. The paper tests on this many rows.
+TEST_ROWS = 10_000
+_TEST_CELLS_AT_ONCE = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Draw:
+    """A new sample from a population, whose risks are exact."""
+
+    design: GaussianDesign
+    n: int
+    seed: list[int]
+
+    @cached_property
+    def training(self) -> Training:
+        """The sample to fit."""
+        y, X = self.design.sample(self.n, self.seed)
+        rarer = min(np.sum(y > 0), np.sum(y < 0))
+        if rarer < 2:
+            raise ValueError(f"a sample of {self.n} rows has {rarer} in one class: use a larger n")
+        return Training(y.astype(float), X, np.arange(X.shape[1] + 1), None)
+
+    def score_rule(self, rule: Rule) -> tuple[float, float]:
+        """Return the error rate and the hinge loss of a linear rule."""
+        params = rule.params(self.design.n_columns)
+        hinge = self.design.hinge_risk(params, rule.clipped)
+        if np.isinf(rule.threshold):  # Every row gets one class.
+            return 0.5, hinge
+        params[0] -= rule.threshold
+        return self.design.error_rate(params), hinge
+
+    def score_classifier(self, classifier: Any) -> tuple[float, float]:
+        """Return the error rate and the hinge loss of a fitted scikit-learn classifier."""
+        rng = np.random.default_rng([*self.seed, 1])
+        blocks = -(-TEST_ROWS * self.design.n_columns // _TEST_CELLS_AT_ONCE)
+        rows = -(-TEST_ROWS // blocks)
+        losses = [_test(classifier, *self.design.sample(rows, rng)) for _ in range(blocks)]
+        return tuple(np.mean(losses, axis=0))
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Part of a data set to fit, and the rest to test on."""
+
+    data: Training
+    in_training: NDArray[np.bool_]
+
+    @classmethod
+    def at_random(cls, data: Training, share: float, seed: list[int]) -> Self:
+        """Train on `share` of each class's rows, or of the groups that are mostly that class."""
+        unit_of: Ints = np.arange(len(data.y)) if data.groups is None else data.groups
+        positive = np.bincount(unit_of, data.y) > 0
+        shuffled = np.random.default_rng(seed).permutation(len(positive))
+        chosen = np.zeros(len(positive), dtype=bool)
+        for stratum in (shuffled[positive[shuffled]], shuffled[~positive[shuffled]]):
+            chosen[stratum[: int(share * len(stratum) + 0.5)]] = True
+        rows = chosen[unit_of]
+        if rows.all() or np.bincount(data.y[rows] > 0, minlength=2).min() < 2:
+            raise ValueError(
+                f"train_size={share:g} must leave rows to test on, and two rows of each class to "
+                "train on"
+            )
+        return cls(data, rows)
+
+    @cached_property
+    def training(self) -> Training:
+        """The sample to fit."""
+        data, rows = self.data, self.in_training
+        groups = None if data.groups is None else np.unique(data.groups[rows], False, True)[1]
+        return Training(data.y[rows], data.X[rows], data.starts, groups)
+
+    def score_rule(self, rule: Rule) -> tuple[float, float]:
+        """Return the error rate and the hinge loss of a linear rule."""
+        rows = ~self.in_training
+        scores = rule.score(self.data.X[np.ix_(rows, rule.columns)])
+        return _losses(self.data.y[rows], rule.is_positive(scores), scores)
+
+    def score_classifier(self, classifier: Any) -> tuple[float, float]:
+        """Return the error rate and the hinge loss of a fitted scikit-learn classifier."""
+        return _test(classifier, self.data.y[~self.in_training], self.data.X[~self.in_training])
+
+
+def fit_copy(classifier: Any, training: Training, seed: list[int]) -> Any:
+    """Fit a copy of a scikit-learn classifier, seeding whatever part of it has no seed."""
+    from sklearn.base import clone
+
+    copy = clone(classifier)
+    state = int(np.random.SeedSequence([*seed, 2]).generate_state(1)[0])
+    unseeded = [
+        name
+        for name, value in copy.get_params().items()
+        if name.rpartition("__")[2] == "random_state" and value is None
+    ]
+    copy.set_params(**dict.fromkeys(unseeded, state))
+    # Some classifiers scale their input in place, and the next method needs it as it was.
+    return copy.fit(training.X.copy(), training.y.astype(int))
+
+
+def _test(classifier: Any, y: NDArray[Any], X: Floats) -> tuple[float, float]:
+    scores = np.full(len(y), np.nan)
+    if hasattr(classifier, "decision_function"):
+        scores = classifier.decision_function(X.copy())
+    return _losses(y, classifier.predict(X) > 0, scores)
+
+
+def _losses(y: NDArray[Any], positive: NDArray[np.bool_], scores: Floats) -> tuple[float, float]:
+    weight = np.ones(len(y))
+    return error_rate(positive, y, weight), float(mean_hinge(y * scores, weight))

@@ -1,0 +1,174 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from masvm import MASVM, LinearSVM
+from masvm._averaging.bootstrap import resample
+from masvm._core.problem import Problem
+from masvm.simulate import probit
+
+
+def test_the_sandwich_tends_to_the_closed_form_for_two_normal_classes():
+    rng = np.random.default_rng(0)
+    n, mean = 100_000, 0.8
+    y = rng.choice([-1, 1], n)
+    res = LinearSVM(y, (mean * y + rng.normal(size=n))[:, None]).fit()
+    # With u = y x ~ N(mean, 1), the loss is active below u = 1 / slope, and by symmetry H and G
+    # are diagonal.
+    slope, margin = res.params["x1"], stats.norm(mean)
+    edge = 1 / slope
+    G = np.array([margin.cdf(edge), margin.expect(np.square, ub=edge)])
+    H = margin.pdf(edge) / slope * np.array([1, edge**2])
+    np.testing.assert_allclose(res.bse, np.sqrt(G / n) / H, rtol=0.04)
+
+
+def test_sandwich_intervals_cover():
+    design = probit(5)
+    truth, covered = design.population_params(), []
+    for seed in range(150):
+        limits = LinearSVM(*design.sample(400, seed)).fit().conf_int()
+        covered.append(truth.between(limits["lower"], limits["upper"]))
+    assert 0.93 < np.mean(covered) < 0.975
+
+
+def test_the_covariance_follows_the_units():
+    y, X = probit(4).sample(300, 1)
+    scale, shift = np.array([1e-9, 1, 1e9, 3]), np.array([0, 50, 0, -2])
+    plain, moved = LinearSVM(y, X).fit(), LinearSVM(y, X * scale + shift).fit()
+    change = np.diag([1, *1 / scale])
+    change[0, 1:] = -shift / scale
+    expected = change @ plain.cov_params().to_numpy() @ change.T
+    np.testing.assert_allclose(moved.cov_params(), expected, rtol=1e-6)
+    np.testing.assert_allclose(plain.pvalues, 2 * stats.norm.sf(abs(plain.params / plain.bse)))
+    reach = plain.conf_int(0.1)["upper"] - plain.params
+    np.testing.assert_allclose(reach, stats.norm.ppf(0.95) * plain.bse)
+
+
+def test_copies_in_one_group_and_scaled_weights_add_no_precision():
+    y, X = probit(4).sample(500, 2)
+    bse = LinearSVM(y, X).fit().bse
+    weight = np.r_[np.full(500, 1000.0), np.zeros(500)]
+    weighted = LinearSVM(np.r_[y, -y], np.r_[X, X], sample_weight=weight).fit()
+    np.testing.assert_allclose(weighted.bse, bse, rtol=1e-6)
+    copies = LinearSVM(y.repeat(4), X.repeat(4, axis=0))
+    np.testing.assert_allclose(copies.fit(groups=np.arange(500).repeat(4)).bse, bse, rtol=0.2)
+    assert (copies.fit().bse < 0.65 * bse).all()
+
+
+def test_only_collinear_and_constant_columns_lack_standard_errors():
+    y, X = probit(4).sample(300, 3)
+    res = LinearSVM(y, np.column_stack([X, X[:, 0], np.ones(300)])).fit()
+    assert res.bse.index[res.bse.isna()].tolist() == ["x1", "x5", "x6"]
+    np.testing.assert_allclose(res.bse.dropna(), LinearSVM(y, X).fit().bse.drop("x1"), rtol=1e-6)
+    assert "do not identify x1, x5" in " ".join(res.summary().notes)
+
+
+@pytest.mark.parametrize("kind", ["separable", "discrete", "constant"])
+def test_a_fit_without_a_density_at_the_margin_has_no_standard_errors(kind):
+    y, X = probit(4).sample(300, 4)
+    y, X = {
+        "separable": (X[:, 0] > 0, X),
+        "discrete": (y, X > 0),
+        "constant": (np.arange(300) < 20, X),
+    }[kind]
+    res, cause = LinearSVM(y, X).fit(), "separable" if kind == "separable" else "on the margin"
+    with pytest.warns(UserWarning, match=cause):
+        assert res.conf_int().isna().all(axis=None)
+    assert cause in " ".join(res.summary().notes)
+
+
+def test_too_few_groups_give_no_standard_errors():
+    res = LinearSVM(*probit(4).sample(300, 4)).fit(groups=np.arange(300) % 5)
+    with pytest.warns(UserWarning, match="no more groups than coefficients"):
+        assert res.bse.isna().all()
+
+
+def test_a_penalised_fit_refuses_standard_errors():
+    with pytest.raises(ValueError, match="unpenalised"):
+        LinearSVM(*probit(4).sample(50, 5)).fit("l1", 0.1).conf_int()
+
+
+@pytest.mark.parametrize("alpha", [0, 1, 95, "5%", np.nan])
+def test_a_level_must_be_a_share(alpha):
+    with pytest.raises(ValueError, match="between 0 and 1"):
+        LinearSVM(*probit(4).sample(200, 5)).fit().conf_int(alpha)
+
+
+def test_the_bootstrap_of_one_candidate_agrees_with_the_sandwich():
+    y, X = probit(2, beta=(1, 0.5)).sample(1500, 6)
+    boot = MASVM(y, X).fit(candidates=[["x1", "x2"]], cv=2).bootstrap(150)
+    single = LinearSVM(y, X).fit()
+    np.testing.assert_allclose(boot.bse, single.bse, rtol=0.25)
+    np.testing.assert_allclose(boot.conf_int(), single.conf_int(), atol=0.06)
+    inside = boot.draws.ge(boot.conf_int(0.2)["lower"]) & boot.draws.le(boot.conf_int(0.2)["upper"])
+    np.testing.assert_allclose(inside.mean(), 0.8, atol=0.01)
+
+
+def test_a_resample_is_a_weighted_fit_that_repeats_the_ordering():
+    y, X = probit(6).sample(150, 7)
+    options = {"order": "mean_variance", "order_folds": None}
+    boot = MASVM(y, X).fit(**options).bootstrap(3, random_state=5)
+    problem = Problem.standardise(X, y.astype(float), np.ones(150), np.arange(7))
+    for rep, draw in boot.draws.iterrows():
+        counts = resample(problem, None, False, np.random.default_rng([5, rep]))
+        again = MASVM(y, X, sample_weight=counts).fit(**options)
+        np.testing.assert_allclose(draw, again.params[draw.index], atol=1e-7)
+
+
+def test_selection_counts_terms_and_does_not_depend_on_threads():
+    y, X = probit(40).sample(150, 8)
+    data = pd.DataFrame(X).add_prefix("x").assign(y=y, g=np.tile(list("uvw"), 50))
+    res = MASVM.from_formula("y ~ .", data).fit(keep="g")
+    boot = res.bootstrap(12, n_jobs=1)
+    pd.testing.assert_frame_equal(boot.draws, res.bootstrap(12, n_jobs=3).draws, check_exact=True)
+    assert not boot.draws.equals(res.bootstrap(12, random_state=1).draws)
+    often = boot.selection_frequency
+    assert often["g"] == 1
+    assert often[:4].min() > 0.7
+    assert often[4:40].mean() < 0.25
+    assert boot.bse.index.equals(res.params.index)
+    assert (boot.bse[often.index[often == 0]] == 0).all()
+    assert "100%" in str(boot.summary())
+    with pytest.raises(ValueError, match="reps"):
+        res.bootstrap(1)
+
+
+def test_intervals_hold_weak_slopes_that_are_mostly_left_out():
+    design = probit(60, beta=(0.8, 0.15, 0.15, 0.15, 0.15))
+    truth, covered = design.population_params()[2:6], []
+    for seed in range(6):
+        limits = MASVM(*design.sample(120, seed)).fit().bootstrap(25).conf_int()[2:6]
+        covered.append(truth.between(limits["lower"], limits["upper"]))
+    assert np.mean(covered) > 0.85
+
+
+def test_columns_that_no_candidate_could_use_have_intervals_of_zero():
+    y, X = probit(8).sample(150, 11)
+    X[:, 7] = 1
+    res = MASVM(y, X).fit(order=["x1", "x2", "x3", "x4", "x5", "x8", "x6"])
+    upper = res.bootstrap(20).conf_int()["upper"]
+    assert upper.index[upper == 0].tolist() == ["x7", "x8"]
+
+
+def test_resamples_take_whole_groups_and_keep_both_classes():
+    rng = np.random.default_rng(9)
+    groups, y = np.arange(30).repeat(2), np.where(np.arange(60) < 2, 1.0, -1.0)
+    problem = Problem.standardise(rng.normal(size=(60, 1)), y, 1.0 * (groups < 20), np.arange(2))
+    balanced = problem.with_class_weights(1, 19)
+    for _ in range(20):
+        weight = resample(problem, groups, False, rng)
+        np.testing.assert_array_equal(weight[::2], weight[1::2])
+        assert (weight[:40].sum(), weight[40:].sum()) == (40, 0)
+        assert weight[0] > 0
+        assert resample(balanced, groups, True, rng) @ y == pytest.approx(0)
+
+
+@pytest.mark.parametrize(
+    "options", [{"order": "information_gain"}, {"weighting": "aew"}, {"cv": 3}]
+)
+def test_the_bootstrap_survives_a_rare_class(options):
+    y, X = np.arange(60) < 3, np.random.default_rng(10).normal(size=(60, 3))
+    boot = MASVM(y, X).fit(**options).bootstrap(15)
+    assert (boot.bse > 0).any()
+    assert np.isfinite(boot.conf_int()).all(axis=None)

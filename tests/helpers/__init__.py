@@ -1,0 +1,1 @@
+"""Independent solvers and generated data, shared by the tests."""
