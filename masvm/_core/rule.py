@@ -1,7 +1,7 @@
 """A fitted linear classifier on arrays: scores in the data's units, and classes."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,27 @@ def settle(scores: Floats, clipped: bool = False) -> Floats:
     """Set scores that are 0 but for rounding to 0, and clip them to [-1, 1] if asked, in place."""
     scores[np.abs(scores) < _ROUNDING] = 0.0
     return np.clip(scores, -1, 1, out=scores) if clipped else scores
+
+
+class NonlinearPart(Protocol):
+    """What a candidate adds to its linear score. It is a saved record.
+
+    Its methods take a row for each case, with the values of `columns` in the data's units.
+    """
+
+    @property
+    def columns(self) -> Ints:
+        """The design columns that it reads, ascending."""
+
+    @property
+    def holds_rows(self) -> bool:
+        """Whether it is made of training rows, which a file must not hold unasked."""
+
+    def score(self, values: Floats) -> Floats:
+        """Return what it adds to each row's score."""
+
+    def by_column(self, values: Floats) -> Floats | None:
+        """Split `score` into a function of each column, or return None if it is no such sum."""
 
 
 @record("linear_rule")

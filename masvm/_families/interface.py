@@ -1,10 +1,11 @@
 """A family: a problem and shared folds in; candidates and their held-out margins out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from masvm._core.folds import Folds
 from masvm._core.problem import Problem
+from masvm._core.rule import NonlinearPart
 from masvm._families.settings import Settings
 from masvm._storage.codec import record
 from masvm._util.arrays import Floats, Ints
@@ -36,6 +37,8 @@ class Candidates:
         y times the held-out score.
     fold_orders : list of ndarray
         The ordering made without each fold. Empty unless the ordering was cross-fitted.
+    parts : list
+        What each candidate adds to its linear score, or None. Empty if all are linear.
     """
 
     order: Ints
@@ -47,6 +50,7 @@ class Candidates:
     coefs: Floats
     margins: Floats
     fold_orders: list[Ints]
+    parts: list[NonlinearPart | None] = field(default_factory=list)
 
 
 class Family(Protocol):
