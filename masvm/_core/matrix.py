@@ -1,13 +1,21 @@
 """The standardised design, as the few operations that a solver may ask of it."""
 
 from dataclasses import dataclass
-from typing import Protocol, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol, Self
 
 import numpy as np
 
+from masvm._solvers._path import column_spread
 from masvm._util.arrays import Floats, Ints, Mask
+from masvm._util.memory import require_memory
+
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array, csr_array
 
 _ROUNDING = 4 * np.finfo(float).eps
+# As in `column_spread`: a variance this small beside the mean square is rounding error.
+_NO_VARIANCE = 1e-10
 
 
 class Matrix(Protocol):
@@ -32,6 +40,15 @@ class Matrix(Protocol):
 
     def rows(self, used: Mask) -> Self:
         """Return some rows."""
+
+    def take(self, columns: Ints) -> Self:
+        """Return some columns, stored as these are."""
+
+    def largest(self, used: Mask) -> float:
+        """Return the largest absolute value in some rows."""
+
+    def spread(self, weight: Floats) -> Floats:
+        """Return each column's SD under other row weights; 0 where it is constant."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +83,139 @@ class DenseMatrix:
         """Return some rows."""
         return type(self)(self.values[used])
 
+    def take(self, columns: Ints) -> Self:
+        """Return some columns."""
+        return type(self)(self.values.take(columns, axis=1))
 
-def standardise(X: Floats, sample_weight: Floats) -> tuple[Matrix, Floats, Floats]:
+    def largest(self, used: Mask) -> float:
+        """Return the largest absolute value in some rows."""
+        above, below = self.values.max(axis=1, initial=0), self.values.min(axis=1, initial=0)
+        return float(np.maximum(above, -below)[used].max())
+
+    def spread(self, weight: Floats) -> Floats:
+        """Return each column's SD under other row weights; 0 where it is constant."""
+        return column_spread(self.values, weight)
+
+
+@dataclass(frozen=True, eq=False)
+class SparseMatrix:
+    """A `Matrix` that is centred implicitly: cell (i, j) is ``by_column[i, j] - offset[j]``.
+
+    Attributes
+    ----------
+    by_column : csc_array
+        The columns over their SDs, with sorted indices. A constant column stores nothing. One that
+        is mostly nonzero is stored whole and centred, so that no offset exceeds 1 and no product
+        loses digits to it.
+    offset : ndarray, shape (p,)
+    """
+
+    by_column: "csc_array"
+    offset: Floats
+
+    __array_ufunc__ = None
+
+    @cached_property
+    def by_row(self) -> "csr_array":
+        """The same cells as `by_column`."""
+        return self.by_column.tocsr()
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of rows and of columns."""
+        return self.by_column.shape[0], len(self.offset)
+
+    @property
+    def size(self) -> int:
+        """The number of stored cells."""
+        return int(self.by_column.nnz)
+
+    def __matmul__(self, slopes: Floats) -> Floats:
+        return self.by_row @ slopes - self.offset @ slopes
+
+    def __rmatmul__(self, weights: Floats) -> Floats:
+        product = (self.by_row.T @ weights.T).T
+        product -= np.multiply.outer(weights.sum(axis=-1), self.offset)
+        return product
+
+    def dense(self, columns: Ints | None = None) -> Floats:
+        """Return some columns, or all of them, as a new array in C order."""
+        columns = np.arange(len(self.offset)) if columns is None else np.asarray(columns)
+        n, count = self.shape[0], columns.size
+        require_memory(
+            8.0 * n * count, f"A dense copy of {n:,} rows by {count:,} columns", "Use fewer."
+        )
+        values = self.by_column[:, columns.ravel()].toarray(order="C").reshape(n, *columns.shape)
+        values -= self.offset[columns]
+        return values
+
+    def rows(self, used: Mask) -> Self:
+        """Return some rows."""
+        return type(self)(self.by_row[np.flatnonzero(used)].tocsc(), self.offset)
+
+    def take(self, columns: Ints) -> Self:
+        """Return some columns."""
+        return type(self)(self.by_column[:, columns], self.offset[columns])
+
+    def largest(self, used: Mask) -> float:
+        """Return the largest absolute value in some rows."""
+        cells = self.by_row[np.flatnonzero(used)]
+        has_zero = np.bincount(cells.indices, minlength=len(self.offset)) < cells.shape[0]
+        values = np.concatenate([cells.data - self.offset[cells.indices], self.offset[has_zero]])
+        return float(np.abs(values).max(initial=0))
+
+    def spread(self, weight: Floats) -> Floats:
+        """Return each column's SD under other row weights; 0 where it is constant."""
+        share = weight / weight.sum()
+        squares = self.by_row.power(2).T @ share
+        variance = squares - (self.by_row.T @ share) ** 2
+        return np.sqrt(np.where(variance > _NO_VARIANCE * squares, variance, 0))
+
+
+def standardise(X: "Floats | csr_array", sample_weight: Floats) -> tuple[Matrix, Floats, Floats]:
     """Return the standardised columns, their means and their SDs. `X` is left as it is."""
+    if isinstance(X, np.ndarray):
+        return _standardise_dense(X, sample_weight)
+    return _standardise_sparse(X, sample_weight)
+
+
+def _standardise_sparse(
+    X: "csr_array", sample_weight: Floats
+) -> tuple[SparseMatrix, Floats, Floats]:
+    from scipy.sparse import csc_array
+
+    cells = csc_array(X, dtype=float, copy=True)
+    cells.sum_duplicates()
+    cells.eliminate_zeros()
+    p = cells.shape[1]
+    column = np.repeat(np.arange(p), np.diff(cells.indptr))
+    share = (sample_weight / sample_weight.sum())[cells.indices]
+    filled = np.bincount(column, share, p)
+    full = np.flatnonzero(filled > 0.5)
+    whole, *moments = _standardise_dense(cells[:, full].toarray(), sample_weight)
+
+    # In units of each column's largest value, squares neither overflow nor vanish.
+    counted, unit = np.where(share > 0, cells.data, 0), np.full(p, np.finfo(float).tiny)
+    np.maximum.at(unit, column, np.abs(counted))
+    counted /= unit[column]
+    mean = np.bincount(column, share * counted, p)
+    variance = np.bincount(column, share * counted**2, p) - mean**2
+    centre: Floats = np.multiply(unit, mean)
+    scale = unit * np.sqrt(variance.clip(0))
+    centre[full], scale[full] = moments
+
+    divisor = np.where(scale > 0, scale, np.inf)
+    divisor[full] = np.inf
+    cells.data /= divisor[column]
+    block = csc_array(whole.values)
+    starts = np.zeros(p + 1, dtype=block.indptr.dtype)
+    starts[1 + full] = np.diff(block.indptr)
+    # The sum drops the cells that the division left at 0.
+    cells = cells + csc_array((block.data, block.indices, starts.cumsum()), cells.shape)
+    return SparseMatrix(cells, centre / divisor), centre, scale
+
+
+def _standardise_dense(X: Floats, sample_weight: Floats) -> tuple[DenseMatrix, Floats, Floats]:
     share = sample_weight / sample_weight.sum()
     origin = X[np.argmax(share)]
     Z = np.subtract(X, origin, order="C")

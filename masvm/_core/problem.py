@@ -1,13 +1,16 @@
 """A classification sample as the solvers see it: standardised arrays, without names or labels."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from masvm._core.matrix import Matrix, standardise
 from masvm._util.arrays import Floats, Ints, Mask
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Problem:
         Term ``t`` owns the columns ``starts[t]:starts[t + 1]``.
     centre, scale : ndarray, shape (p,)
         Each column's mean and SD in the data's units. The SD of a constant column is 0.
+    parents : dict
+        The lower-order terms of each interaction, which no nested candidate holds without them.
     """
 
     Z: Matrix
@@ -35,12 +40,21 @@ class Problem:
     starts: Ints
     centre: Floats
     scale: Floats
+    parents: Mapping[int, Sequence[int]] = field(default_factory=dict)
 
     @classmethod
-    def standardise(cls, X: Floats, y: Floats, sample_weight: Floats, starts: Ints) -> Self:
-        """Build a problem without class weights. `X` is left as it is."""
+    def standardise(
+        cls,
+        X: "Floats | csr_array",
+        y: Floats,
+        sample_weight: Floats,
+        starts: Ints,
+        *,
+        parents: Mapping[int, Sequence[int]] | None = None,
+    ) -> Self:
+        """Build a problem without class weights. `X` is left as it is, and stays sparse if so."""
         Z, centre, scale = standardise(X, sample_weight)
-        return cls(Z, y, sample_weight, sample_weight, starts, centre, scale)
+        return cls(Z, y, sample_weight, sample_weight, starts, centre, scale, parents or {})
 
     def with_class_weights(self, negative: float, positive: float) -> Self:
         """Return the same problem with each class's loss multiplied by its weight."""
