@@ -29,6 +29,8 @@ class Problem:
         Term ``t`` owns the columns ``starts[t]:starts[t + 1]``.
     centre, scale : ndarray, shape (p,)
         Each column's mean and SD in the data's units. The SD of a constant column is 0.
+    counts : ndarray, shape (n,)
+        How many cases each row stands for: by default 1 if it has any weight.
     parents : dict
         The lower-order terms of each interaction, which no nested candidate holds without them.
     """
@@ -40,6 +42,7 @@ class Problem:
     starts: Ints
     centre: Floats
     scale: Floats
+    counts: Floats
     parents: Mapping[int, Sequence[int]] = field(default_factory=dict)
 
     @classmethod
@@ -50,11 +53,13 @@ class Problem:
         sample_weight: Floats,
         starts: Ints,
         *,
+        counts: Floats | None = None,
         parents: Mapping[int, Sequence[int]] | None = None,
     ) -> Self:
         """Build a problem without class weights. `X` is left as it is, and stays sparse if so."""
         Z, centre, scale = standardise(X, sample_weight)
-        return cls(Z, y, sample_weight, sample_weight, starts, centre, scale, parents or {})
+        counts = (sample_weight > 0).astype(float) if counts is None else counts
+        return cls(Z, y, sample_weight, sample_weight, starts, centre, scale, counts, parents or {})
 
     def with_class_weights(self, negative: float, positive: float) -> Self:
         """Return the same problem with each class's loss multiplied by its weight."""
@@ -64,7 +69,8 @@ class Problem:
         """Return the problem on some rows, with the columns' centres and scales unchanged."""
         if used.all():
             return self
-        arrays = {name: getattr(self, name)[used] for name in ("y", "sample_weight", "weight")}
+        by_row = "y", "sample_weight", "weight", "counts"
+        arrays = {name: getattr(self, name)[used] for name in by_row}
         return replace(self, Z=self.Z.rows(used), **arrays)
 
     def columns_of(self, terms: Sequence[int]) -> Ints:

@@ -53,7 +53,7 @@ class NestedPlan:
                     f"n_models is {count}, but there are only {available} terms to add"
                 )
             return cls(terms, widths, min(count, len(terms)), p, thinned=False)
-        n = int(np.count_nonzero(problem.sample_weight))
+        n = int(problem.counts.sum())
         columns = p if p <= min(50, n / 5) else math.isqrt(n)
         return cls(terms, widths, min(columns, len(terms)), columns, thinned=True)
 
