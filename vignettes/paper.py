@@ -6,7 +6,7 @@
 #     python vignettes/paper.py --data FOLDER --figures FOLDER
 #
 # Table 2 needs a folder with `wine_red.csv`, `pima.csv` and `ionosphere.csv`, as docs/paper.md
-# describes. "MA-SVM" is this package's default, which cross-fits the ordering. "MA-SVM (paper)",
+# describes. "MA-SVM" is `library="nested"`, which cross-fits the ordering. "MA-SVM (paper)",
 # MS-SVM and AEW order the covariates once on all rows, as the paper does.
 
 # %%
@@ -70,7 +70,7 @@ for n, p in [(100, 400), (100, 800), (200, 800), (200, 1600)]:
     show_beside_paper(f"({n}, {p})", compare(probit(p), n=n, reps=options.reps))
 
 # %% [markdown]
-# The default has the least error at every size, and is within half a point of the paper's MA-SVM.
+# MA-SVM has the least error at every size, and is within half a point of the paper's figure.
 # The procedure as the paper writes it does not reach the paper's figures: at n = 200 it is two
 # points or more behind. `high_dimensions.py` shows why cross-fitting helps.
 #
@@ -117,7 +117,7 @@ for number, column, label in [(1, "relative", "relative test error"), (2, "hinge
     print(averages.unstack(["n", "case"]).loc[means.index].round(3).to_string())
 
 # %% [markdown]
-# With 400 covariates, the default is ahead in most cells and the ordinary SVM is far behind. With
+# With 400 covariates, MA-SVM is ahead in most cells and the ordinary SVM is far behind. With
 # ten or fewer, there is little to select, and shrinking the slopes does slightly better than
 # averaging. MS-SVM's hinge loss is low because its score is clipped, which caps a row's loss at 2.
 #

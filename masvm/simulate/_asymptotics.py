@@ -186,6 +186,7 @@ def _measure(
     if fit_options.get("candidates") is None:
         fit_options = {"order": design.names[1:].tolist()} | fit_options
     model = MASVM(*design.sample(n, [seed, n, rep]), class_weight=None)
+    fit_options = {"library": "nested"} | fit_options
     fit = model.fit(n_models=n_models, n_jobs=1, progress=False, **fit_options)
 
     rules = fit.model_params.reindex(columns=design.names, fill_value=0.0).to_numpy()

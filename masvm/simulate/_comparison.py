@@ -13,7 +13,7 @@ from masvm._report.tables import Summary, Table
 from masvm._util.checks import between, choice, whole_number
 from masvm._util.text import shorten, suggestion
 from masvm.simulate import _plots as plots
-from masvm.simulate._methods import DEFAULT_METHODS, METHODS, Training
+from masvm.simulate._methods import DEFAULT_METHODS, METHODS, CodedRows
 from masvm.simulate._population import GaussianDesign
 from masvm.simulate._runner import replicate
 from masvm.simulate._trials import TEST_ROWS, Draw, Split, fit_copy
@@ -168,7 +168,7 @@ def compare(
         _refuse("data, whose splits train_size sets", n=n)
         share = between(0.5 if train_size is None else train_size, "train_size", 0, 1)
         built = _read(design_or_data, formula, positive=positive, missing=missing).design(groups)
-        data = Training(built.y, built.X, built.starts, built.groups)
+        data = CodedRows(built.y, built.X, built.starts, built.groups)
         trial, key = partial(Split.at_random, data, share), [seed]
         facts = {"Response": shorten(built.response_name, 24), "Rows": len(built.y)}
         facts |= {"Rows dropped": built.n_dropped, "Columns": built.X.shape[1]}
@@ -186,7 +186,7 @@ def _run(
 ) -> list[tuple[float, float]]:
     trial = make_trial(seed)
     return [
-        trial.score_rule(METHODS[method](trial.training))
+        trial.score_rule(METHODS[method](trial.training)._rule)
         if isinstance(method, str)
         else trial.score_classifier(fit_copy(method, trial.training, seed))
         for method in methods

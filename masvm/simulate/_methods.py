@@ -2,67 +2,57 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
+from itertools import pairwise
+from typing import Any
 
-import numpy as np
-
-from masvm._averaging.balancing import fit_classifier
-from masvm._core.problem import Problem
-from masvm._core.rule import Rule
-from masvm._families.interface import Candidates
-from masvm._families.libraries import average
-from masvm._families.settings import Settings
-from masvm._families.weighting import choose_weights
+from masvm._averaging.model import MASVM
 from masvm._linear.model import LinearSVM
 from masvm._util.arrays import Floats, Ints
-from masvm._util.workers import Workers
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
-    """A training sample, and the work on it that several methods share."""
+class CodedRows:
+    """Labelled rows of design columns, of which term ``t`` owns ``starts[t]:starts[t + 1]``."""
 
     y: Floats
     X: Floats
     starts: Ints
     groups: Ints | None
 
-    @cached_property
-    def problem(self) -> Problem:
-        """The standardised sample."""
-        return Problem.standardise(self.X, self.y, np.ones(len(self.y)), self.starts)
 
-    @cached_property
-    def papers_library(self) -> Candidates:
-        """Nested candidates, ordered once on all rows."""
-        settings = Settings(order_folds=None, groups=self.groups, weighting="equal")
-        return average(self.problem, settings, Workers()).candidates
+def _average(rows: CodedRows, class_weight: str | None = "auto", **options: Any) -> Any:
+    if len(rows.starts) > rows.X.shape[1]:
+        model = MASVM(rows.y, rows.X, class_weight=class_weight)
+    else:
+        model = _with_whole_terms(rows.y, rows.X, rows.starts, class_weight)
+    return model.fit(groups=rows.groups, n_jobs=1, progress=False, **options)
 
 
-def _default_average(library: str, training: Training) -> Rule:
-    settings = Settings(groups=training.groups, library=library)
-    return fit_classifier(training.problem, settings, Workers(), auto_balance=True).rule
+def _with_whole_terms(y: Floats, X: Floats, starts: Ints, class_weight: str | None) -> MASVM:
+    """Name each block of columns in a formula, so that a factor enters a candidate whole."""
+    names = [f"x{j}" for j in range(X.shape[1])]
+    blocks = [names[start:stop] for start, stop in pairwise(starts)]
+    terms = [b[0] if len(b) == 1 else f"np.column_stack([{', '.join(b)}])" for b in blocks]
+    data = {"y": y} | dict(zip(names, X.T, strict=True))
+    return MASVM.from_formula(f"y ~ {' + '.join(terms)}", data, class_weight=class_weight)
 
 
-def _papers_average(weighting: str, training: Training) -> Rule:
-    problem, library = training.problem, training.papers_library
-    coefs = choose_weights(weighting, library.margins, problem.weight) @ library.coefs
-    return Rule.from_standardised(problem, coefs, library.columns, clipped=weighting == "select")
+def _penalised(rows: CodedRows, penalty: str) -> Any:
+    model = LinearSVM(rows.y, rows.X, class_weight=None)
+    return model.fit(penalty, groups=rows.groups, n_jobs=1, progress=False)
 
 
-def _penalised(penalty: str, training: Training) -> Rule:
-    model = LinearSVM(training.y, training.X)
-    return model.fit(penalty, groups=training.groups, n_jobs=1, progress=False)._rule
+_as_in_paper = partial(_average, class_weight=None, library="nested", order_folds=None)
 
-
-METHODS: dict[str, Callable[[Training], Rule]] = {
-    "MA-SVM": partial(_default_average, "nested"),
-    "MA-SVM (paper)": partial(_papers_average, "cv"),
-    "MS-SVM": partial(_papers_average, "select"),
-    "AEW": partial(_papers_average, "aew"),
-    "SCAD-SVM": partial(_penalised, "scad"),
-    "L1-SVM": partial(_penalised, "l1"),
-    "SVM": partial(_penalised, "l2"),
-    "MA-SVM (extended)": partial(_default_average, "extended"),
+METHODS: dict[str, Callable[[CodedRows], Any]] = {
+    "MA-SVM": partial(_average, library="nested"),
+    "MA-SVM (paper)": _as_in_paper,
+    "MS-SVM": partial(_as_in_paper, weighting="select"),
+    "AEW": partial(_as_in_paper, weighting="aew"),
+    "SCAD-SVM": partial(_penalised, penalty="scad"),
+    "L1-SVM": partial(_penalised, penalty="l1"),
+    "SVM": partial(_penalised, penalty="l2"),
+    "MA-SVM (extended)": partial(_average, library="extended"),
 }
 DEFAULT_METHODS = tuple(name for name in METHODS if name != "MA-SVM (extended)")

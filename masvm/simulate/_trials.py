@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from masvm._core.metrics import error_rate, mean_hinge
 from masvm._core.rule import Rule
 from masvm._util.arrays import Floats, Ints
-from masvm.simulate._methods import Training
+from masvm.simulate._methods import CodedRows
 from masvm.simulate._population import GaussianDesign
 
 # A classifier that need not be linear has no exact risk. The paper tests on this many rows.
@@ -27,13 +27,13 @@ class Draw:
     seed: list[int]
 
     @cached_property
-    def training(self) -> Training:
+    def training(self) -> CodedRows:
         """The sample to fit."""
         y, X = self.design.sample(self.n, self.seed)
         rarer = min(np.sum(y > 0), np.sum(y < 0))
         if rarer < 2:
             raise ValueError(f"a sample of {self.n} rows has {rarer} in one class: use a larger n")
-        return Training(y.astype(float), X, np.arange(X.shape[1] + 1), None)
+        return CodedRows(y.astype(float), X, np.arange(X.shape[1] + 1), None)
 
     def score_rule(self, rule: Rule) -> tuple[float, float]:
         """Return the error rate and the hinge loss of a linear rule."""
@@ -57,11 +57,11 @@ class Draw:
 class Split:
     """Part of a data set to fit, and the rest to test on."""
 
-    data: Training
+    data: CodedRows
     in_training: NDArray[np.bool_]
 
     @classmethod
-    def at_random(cls, data: Training, share: float, seed: list[int]) -> Self:
+    def at_random(cls, data: CodedRows, share: float, seed: list[int]) -> Self:
         """Train on `share` of each class's rows, or of the groups that are mostly that class."""
         unit_of: Ints = np.arange(len(data.y)) if data.groups is None else data.groups
         positive = np.bincount(unit_of, data.y) > 0
@@ -78,11 +78,11 @@ class Split:
         return cls(data, rows)
 
     @cached_property
-    def training(self) -> Training:
+    def training(self) -> CodedRows:
         """The sample to fit."""
         data, rows = self.data, self.in_training
         groups = None if data.groups is None else np.unique(data.groups[rows], False, True)[1]
-        return Training(data.y[rows], data.X[rows], data.starts, groups)
+        return CodedRows(data.y[rows], data.X[rows], data.starts, groups)
 
     def score_rule(self, rule: Rule) -> tuple[float, float]:
         """Return the error rate and the hinge loss of a linear rule."""
@@ -95,7 +95,7 @@ class Split:
         return _test(classifier, self.data.y[~self.in_training], self.data.X[~self.in_training])
 
 
-def fit_copy(classifier: Any, training: Training, seed: list[int]) -> Any:
+def fit_copy(classifier: Any, training: CodedRows, seed: list[int]) -> Any:
     """Fit a copy of a scikit-learn classifier, seeding whatever part of it has no seed."""
     from sklearn.base import clone
 

@@ -16,17 +16,17 @@ from sklearn.preprocessing import StandardScaler
 
 from masvm import MASVM, LinearSVM
 from masvm.simulate import compare, lda, optimality, probit
-from masvm.simulate._methods import METHODS, Training
+from masvm.simulate._methods import METHODS, CodedRows
 from masvm.simulate._trials import Draw, Split
 
 PUBLIC_FITS = {
-    "MA-SVM": (MASVM, {}, {}),
+    "MA-SVM": (MASVM, {}, {"library": "nested"}),
     "MA-SVM (paper)": (MASVM, {"class_weight": None}, {"order_folds": None}),
     "MS-SVM": (MASVM, {"class_weight": None}, {"order_folds": None, "weighting": "select"}),
     "AEW": (MASVM, {"class_weight": None}, {"order_folds": None, "weighting": "aew"}),
-    "SCAD-SVM": (LinearSVM, {}, {"penalty": "scad"}),
-    "L1-SVM": (LinearSVM, {}, {"penalty": "l1"}),
-    "SVM": (LinearSVM, {}, {"penalty": "l2"}),
+    "SCAD-SVM": (LinearSVM, {"class_weight": None}, {"penalty": "scad"}),
+    "L1-SVM": (LinearSVM, {"class_weight": None}, {"penalty": "l1"}),
+    "SVM": (LinearSVM, {"class_weight": None}, {"penalty": "l2"}),
     "MA-SVM (extended)": (MASVM, {}, {"library": "extended"}),
 }
 
@@ -122,7 +122,7 @@ def test_methods_on_a_design_are_the_public_fits():
 def test_error_on_a_design_allows_for_the_threshold():
     design = lda(2, 2, 1.0)
     y, X = design.sample(100_000, 0)
-    rule = MASVM(*design.sample(100, 1)).fit()._rule
+    rule = MASVM(*design.sample(100, 1)).fit(library="nested")._rule
     for threshold in [1.0, np.inf, -np.inf]:
         wrong = (rule.score(X[:, rule.columns]) > threshold) != (y > 0)
         error, _ = Draw(design, 100, [0]).score_rule(replace(rule, threshold=threshold))
@@ -135,7 +135,7 @@ def test_methods_on_a_frame_are_the_public_fits(frame, groups):
     formula, codes = "y ~ s + t + u + v + g", groups and frame["subject"].to_numpy()
     table = compare(frame, formula, reps=1, groups=groups).table.set_index("method")
     signs = np.where(frame["y"] == "yes", 1.0, -1.0)
-    rows = Split.at_random(Training(signs, None, None, codes), 0.5, [0, 0]).in_training
+    rows = Split.at_random(CodedRows(signs, None, None, codes), 0.5, [0, 0]).in_training
     assert len(table) == 7
     for name in table.index:
         model, arguments, options = PUBLIC_FITS[name]
@@ -151,7 +151,7 @@ def test_methods_on_a_frame_are_the_public_fits(frame, groups):
 def test_splits_keep_class_shares_and_whole_groups(seed, share, size):
     groups = np.repeat(np.arange(50), size)
     y = np.where(groups < 8, 1.0, -1.0)
-    rows = Split.at_random(Training(y, None, None, groups), share, [seed]).in_training
+    rows = Split.at_random(CodedRows(y, None, None, groups), share, [seed]).in_training
     assert not set(groups[rows]) & set(groups[~rows])
     assert abs(rows[y > 0].sum() - share * 8 * size) <= size / 2 + 1e-9
 
