@@ -3,7 +3,7 @@
 from masvm._design.build import Design
 from masvm._design.encoder import Encoded, Encoder
 from masvm._design.inputs import Inputs
-from masvm._design.labels import Labels
+from masvm._design.labels import MOST_CLASSES, Labels
 from masvm._design.names import INTERCEPT
 
-__all__ = ["INTERCEPT", "Design", "Encoded", "Encoder", "Inputs", "Labels"]
+__all__ = ["INTERCEPT", "MOST_CLASSES", "Design", "Encoded", "Encoder", "Inputs", "Labels"]

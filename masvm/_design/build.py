@@ -1,9 +1,9 @@
 """The training design: complete rows, coded terms, and the labels and weights that go with them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -19,12 +19,12 @@ from masvm._design.columns import (
     read_weights,
     require_finite,
 )
-from masvm._design.encoder import Encoder, data_columns, missing_rows, read_data, row_labels
+from masvm._design.encoder import Encoder, data_columns, missing_rows, read_data
 from masvm._design.formula.expressions import Expression
 from masvm._design.formula.parser import Formula
 from masvm._design.labels import Labels
 from masvm._design.names import INTERCEPT, repeated
-from masvm._design.source import Table, column_name, row_values, shared_index
+from masvm._design.source import Source, column_name, row_labels, row_values, shared_index
 from masvm._design.terms import Term, flat
 from masvm._util.arrays import Floats, Ints
 from masvm._util.text import examples
@@ -39,8 +39,8 @@ class Design:
     X : ndarray, shape (n, p)
         Finite float64 in any memory order, without a constant. It may be the caller's own array:
         never write to it.
-    y : ndarray, shape (n,)
-        +1 or -1: the response's class, or for ROC regression the status.
+    codes : ndarray, shape (n,)
+        Each row's position in ``labels.classes``: of the response, or in ROC regression the status.
     marker : ndarray or None
         The numeric response, if a status was given.
     sample_weight : ndarray, shape (n,)
@@ -49,6 +49,8 @@ class Design:
         Each row's group, numbered from 0 in order of first appearance.
     kept : ndarray of bool
         Which of the user's rows are here.
+    n_dropped : int
+        The number of rows dropped for a missing cell.
     response_name, formula : str
         `formula` is None for a model made from y and X.
     encoder : Encoder
@@ -56,12 +58,13 @@ class Design:
     """
 
     X: Floats
-    y: Floats
+    codes: Ints
     marker: Floats | None
     sample_weight: Floats
     weighted: bool
     groups: Ints | None
     kept: Mask
+    n_dropped: int
     response_name: str
     formula: str | None
     encoder: Encoder
@@ -71,16 +74,21 @@ class Design:
     def index(self) -> pd.Index:
         """The labels of the kept rows."""
         index = row_labels(self._all_rows, len(self.kept))
-        return index[self.kept] if self.n_dropped else index
+        return index if len(index) == len(self.codes) else index[self.kept]
+
+    @cached_property
+    def y(self) -> Floats:
+        """Each row's class as +1 or -1, if there are two."""
+        return np.array([-1.0, 1.0])[self.codes]
 
     @property
-    def n_dropped(self) -> int:
-        """The number of rows dropped for a missing cell."""
-        return len(self.kept) - len(self.y)
+    def parents(self) -> dict[int, tuple[int, ...]]:
+        """For each interaction, the terms whose variables are a proper subset of its own."""
+        return self.encoder.parents
 
     @property
     def labels(self) -> Labels:
-        """The labels that `y` stands for."""
+        """The labels that `codes` and `y` stand for."""
         return self.encoder.labels
 
     @property
@@ -102,18 +110,35 @@ class Design:
         """Return the positions of the terms that the user's `argument` names, in its order."""
         return self.encoder.find_terms(names, argument)
 
-    def class_weights(self, class_weight: Any) -> tuple[float, float]:
-        """Resolve None, "balanced" or a dict by label into (negative, positive) weights."""
-        return self.labels.class_weights(class_weight, self.y)
+    def class_weights(self, class_weight: Any) -> tuple[float, ...]:
+        """Resolve None, "balanced" or a dict by label into a weight for each class."""
+        return self.labels.class_weights(class_weight, np.bincount(self.codes, self.sample_weight))
+
+    def pair(self, i: int, j: int) -> Self:
+        """Return the design on the rows of classes `i` and `j`, the second being positive."""
+        rows = (self.codes == i) | (self.codes == j)
+        kept = self.kept.copy()
+        kept[self.kept] = rows
+        return replace(
+            self,
+            X=self.X[rows],
+            codes=(self.codes[rows] == j).astype(np.intp),
+            sample_weight=self.sample_weight[rows],
+            groups=None if self.groups is None else _numbered(self.groups[rows]),
+            kept=kept,
+            encoder=replace(self.encoder, labels=self.labels.pair(i, j)),
+        )
 
 
 def build_design(
-    table: Table,
+    table: Source,
     formula: Formula,
     text: str | None,
     given: Mapping[str, Any],
     positive: Any,
     missing: str,
+    several: bool,
+    factors: Collection[str],
 ) -> Design:
     """Read the rows. `given` has the per-row arguments: y, status, sample_weight and groups."""
     sides, index = {}, table.index
@@ -153,7 +178,7 @@ def build_design(
         sides["y"], response = sides["status"], _source(given["status"])
         what = "status" if response is None else f"The status {response.name!r}"
     try:
-        labels, y = Labels.learn(read_categories(sides["y"], what), positive, what)
+        labels, codes = Labels.learn(read_categories(sides["y"], what), positive, what, several)
     except ValueError as error:
         if rows == table.rows:
             raise
@@ -162,16 +187,34 @@ def build_design(
             f"{_blame(table.numbers(numeric)[1], numeric, gaps)}."
         ) from None
 
-    recipes, starts, X = assemble(formula.terms, others, data, block)
+    recipes, starts, X = assemble(formula.terms, others, data, block, factors)
     positional = _positional(table, recipes, text)
-    encoder = Encoder(recipes, starts, labels, response, positional, table.named or bool(text))
+    named = table.named or bool(text) or isinstance(table.names, list)
+    encoder = Encoder(recipes, starts, labels, response, positional, named)
     if table.named:
-        _require_distinct_names(encoder.columns)
+        _require_distinct_names(encoder)
     _refuse_underflow(X, encoder)
-    weight = _weights(sides.get("sample_weight"), y, labels)
-    groups = None if "groups" not in sides else pd.factorize(sides["groups"])[0].astype(np.intp)
+    weight = _weights(sides.get("sample_weight"), codes, labels)
+    groups = None if "groups" not in sides else _numbered(sides["groups"])
     weighted = "sample_weight" in sides
-    return Design(X, y, marker, weight, weighted, groups, kept, response_name, text, encoder, index)
+    return Design(
+        X,
+        codes,
+        marker,
+        weight,
+        weighted,
+        groups,
+        kept,
+        table.rows - rows,
+        response_name,
+        text,
+        encoder,
+        index,
+    )
+
+
+def _numbered(groups: Vector) -> Ints:
+    return pd.factorize(groups)[0].astype(np.intp)
 
 
 def _source(given: Any) -> Expression | None:
@@ -220,7 +263,7 @@ def _blame(block: Floats, names: Sequence[str], gaps: Mapping[str, Mask]) -> str
     return examples(worst, lambda name: f"{name!r} ({counts[name]} missing)")
 
 
-def _positional(table: Table, recipes: Sequence[str | Term], text: str | None) -> Any:
+def _positional(table: Source, recipes: Sequence[str | Term], text: str | None) -> Any:
     """Name the columns that an array of new data stands for, if that is beyond doubt."""
     if not table.named and text is None:
         return table.names
@@ -230,9 +273,9 @@ def _positional(table: Table, recipes: Sequence[str | Term], text: str | None) -
     return data_columns(recipes)
 
 
-def _require_distinct_names(columns: list[str]) -> None:
-    names = set(columns)
-    if INTERCEPT in names:
+def _require_distinct_names(encoder: Encoder) -> None:
+    names = set(columns := encoder.columns)
+    if INTERCEPT in encoder.recipes:
         raise ValueError(
             f"A covariate named {INTERCEPT!r} clashes with the model's own intercept. Rename it."
         )
@@ -254,14 +297,14 @@ def _refuse_underflow(X: Floats, encoder: Encoder) -> None:
                 )
 
 
-def _weights(given: Vector | None, y: Floats, labels: Labels) -> Floats:
+def _weights(given: Vector | None, codes: Ints, labels: Labels) -> Floats:
     if given is None:
-        return np.ones(len(y))
+        return np.ones(len(codes))
     weight = read_weights(given)
-    for sign, label in ((-1, labels.negative), (1, labels.positive)):
-        if (count := np.count_nonzero(weight[y == sign])) < 2:
+    for k, label in enumerate(labels.classes):
+        if (count := np.count_nonzero(weight[codes == k])) < 2:
             raise ValueError(
                 f"sample_weight is zero for all {'but one ' * count}of the rows of class "
-                f"{label!r}. Each of the two classes needs at least two rows with weight."
+                f"{label!r}. Each class needs at least two rows with weight."
             )
     return weight

@@ -1,6 +1,6 @@
 """Coding every term on the training rows, and laying the columns side by side."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,12 +19,15 @@ def assemble(
     others: Mapping[int, tuple[Expression, ...]],
     data: Mapping[str, Vector],
     block: Floats,
+    factors: Collection[str],
 ) -> tuple[Sequence[str | Term], Ints, Floats]:
     """Code the `others`, and lay them among the numeric columns in `block`."""
     if not others:
         return terms, np.arange(len(terms) + 1), block
     rows = len(block)
-    variables, values = _learn({e.name: e for term in others.values() for e in term}, data, rows)
+    variables, values = _learn(
+        {e.name: e for term in others.values() for e in term}, data, rows, factors
+    )
 
     present = {frozenset([t] if isinstance(t, str) else [e.name for e in t]) for t in terms}
     present.add(frozenset())
@@ -62,13 +65,16 @@ def assemble(
 
 
 def _learn(
-    expressions: Mapping[str, Expression], data: Mapping[str, Vector], rows: int
+    expressions: Mapping[str, Expression],
+    data: Mapping[str, Vector],
+    rows: int,
+    factors: Collection[str],
 ) -> tuple[dict[str, Variable], dict[str, Values]]:
     """Learn each variable. One error names all the text columns that are no factors."""
     variables, values, refused = {}, {}, {}
     for name, expression in expressions.items():
         try:
-            variables[name], values[name] = Variable.learn(expression, data, rows)
+            variables[name], values[name] = Variable.learn(expression, data, rows, name in factors)
         except NotAFactorError as error:
             refused[name] = error
     if not refused:

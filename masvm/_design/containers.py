@@ -9,11 +9,11 @@ import pandas as pd
 
 from masvm._design.columns import as_array, from_library, holds_numbers, is_real, read_numbers
 from masvm._design.names import array_names
-from masvm._design.source import Table, reserve, shared_index
+from masvm._design.source import Source, reserve, shared_index
 from masvm._util.arrays import Floats
 
 
-class _Matrix(Table):
+class _Matrix(Source):
     def _column(self, place: int) -> Any:
         return self.data[:, place]
 
@@ -40,7 +40,7 @@ class _Sparse(_Matrix):
         return chosen.astype(float).toarray()
 
 
-class _Pandas(Table):
+class _Pandas(Source):
     def _column(self, place: int) -> Any:
         return self.data.iloc[:, place]
 
@@ -83,7 +83,7 @@ class _SplitPandas(_Pandas):
         return np.concatenate(rows, dtype=float).T
 
 
-class _Polars(Table):
+class _Polars(Source):
     def _column(self, place: int) -> Any:
         return self.data.to_series(place)
 
@@ -102,7 +102,7 @@ class _Polars(Table):
         return np.asarray(chosen.to_numpy(), dtype=float)
 
 
-class _Vectors(Table):
+class _Vectors(Source):
     def _column(self, place: int) -> Any:
         return self.data[place]
 
@@ -120,7 +120,7 @@ def _is_real_vector(values: Any) -> bool:
     return type(values) is np.ndarray and values.ndim == 1 and is_real(values.dtype)
 
 
-def as_table(data: Any, what: str, training: bool = False) -> Table:
+def as_table(data: Any, what: str, training: bool = False) -> Source:
     """View any supported container as a table. A flat array is one column.
 
     A table for `training` outlives the call, so it must not see the caller add or remove a
@@ -158,12 +158,12 @@ def label_names(labels: Iterable[Any]) -> list[str]:
     return [label if type(label) is str else str(label) for label in labels]
 
 
-def one_row(names: Sequence[str], values: Any, index: pd.Index | None = None) -> Table:
+def one_row(names: Sequence[str], values: Any, index: pd.Index | None = None) -> Source:
     """Make a table of a single row."""
     return _Matrix(as_array(values, "the row")[None], names, 1, index)
 
 
-def _from_matrix(data: Any, what: str, training: bool) -> Table:
+def _from_matrix(data: Any, what: str, training: bool) -> Source:
     sparse = from_library(data, "scipy.sparse")
     matrix = data if sparse else as_array(data, what)
     if matrix.ndim == 0:
@@ -184,7 +184,7 @@ def _from_matrix(data: Any, what: str, training: bool) -> Table:
     return table
 
 
-def _from_mapping(data: Mapping[Any, Any]) -> Table:
+def _from_mapping(data: Mapping[Any, Any]) -> Source:
     """Read a dict of columns. A single value among them stands for every row."""
     names, values = label_names(data), list(data.values())
     kinds = set(map(type, values))

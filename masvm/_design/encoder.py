@@ -1,8 +1,10 @@
 """New data, as the design columns that a fitted model needs."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from numbers import Real
 from typing import Any, Self
 
@@ -23,8 +25,8 @@ from masvm._design.columns import (
 from masvm._design.containers import as_table, label_names, one_row
 from masvm._design.formula.expressions import Expression
 from masvm._design.labels import Labels
-from masvm._design.names import find_terms
-from masvm._design.source import Table, row_values
+from masvm._design.names import INTERCEPT, find_terms
+from masvm._design.source import Rows, Source, row_labels, row_values, shared_index
 from masvm._design.terms import Term, flat
 from masvm._storage.codec import record
 from masvm._util.arrays import Floats, Ints
@@ -43,7 +45,9 @@ class Encoded:
     missing : ndarray of bool
         Rows that lack a needed cell, or their label or weight if those were read.
     y, weight : ndarray or None
-        +1 or -1, and the sample weights; NaN where missing.
+        +1 or -1 (None with more than two classes), and the sample weights; NaN where missing.
+    codes : ndarray or None
+        Each row's position in ``labels.classes``; -1 where missing.
     """
 
     X: Floats
@@ -51,6 +55,7 @@ class Encoded:
     missing: Mask
     y: Floats | None = None
     weight: Floats | None = None
+    codes: Ints | None = None
 
 
 @record("encoder")
@@ -91,10 +96,35 @@ class Encoder:
         names: list[str] = []
         for term in self.recipes:
             if isinstance(term, str):
-                names.append(term)
+                names.append(f"`{term}`" if term == INTERCEPT else term)
             else:
                 names += term.column_names()
         return names
+
+    @cached_property
+    def parents(self) -> dict[int, tuple[int, ...]]:
+        """For each interaction, the terms whose variables are a proper subset of its own."""
+        if all(isinstance(term, str) or len(term.variables) == 1 for term in self.recipes):
+            return {}
+        parts = [
+            {term} if isinstance(term, str) else {v.expression.name for v in term.variables}
+            for term in self.recipes
+        ]
+        filed = defaultdict(list)
+        for t, own in enumerate(parts):
+            filed[min(own), len(own)].append(t)
+        return {
+            t: tuple(
+                sorted(
+                    s
+                    for key in product(own, range(1, len(own)))
+                    for s in filed[key]
+                    if parts[s] < own
+                )
+            )
+            for t, own in enumerate(parts)
+            if len(own) > 1
+        }
 
     def find_terms(self, names: Any, argument: str) -> tuple[int, ...]:
         """Return the positions of the terms that the user's `argument` names, in its order."""
@@ -111,17 +141,23 @@ class Encoder:
     ) -> Encoded:
         """Encode, and read the weights and labels too: from `y`, or else as in training."""
         table = self._table(new)
+        if isinstance(new, Rows):
+            y = new.given.get("status", new.given.get("y")) if y is None else y
+            if sample_weight is None:
+                sample_weight = new.given.get("sample_weight")
         if y is None:
-            signs = self._signs(table)
+            codes, index = self._codes(table), table.index
         else:
-            values, table.index = row_values(table, y, "y")
-            signs = self.labels.to_signs(values)
+            values, index = row_values(table, y, "y")
+            codes = self.labels.to_codes(values)
         weight = np.ones(table.rows)
         if sample_weight is not None:
+            shared_index(index, sample_weight, "sample_weight")
             weight = read_weights(row_values(table, sample_weight, "sample_weight")[0])
         X, missing = self._matrix(table, columns)
-        missing |= np.isnan(signs) | np.isnan(weight)
-        return Encoded(X, row_labels(table.index, table.rows), missing, signs, weight)
+        missing |= (codes < 0) | np.isnan(weight)
+        signs = np.array([-1.0, 1.0, np.nan])[codes] if len(self.labels.classes) == 2 else None
+        return Encoded(X, row_labels(index, table.rows), missing, signs, weight, codes)
 
     def to_state(self) -> dict[str, Any]:
         """Return what `from_state` needs, as JSON values.
@@ -139,8 +175,10 @@ class Encoder:
 
         return cls(*encoder_fields(state))
 
-    def _table(self, new: Any) -> Table:
+    def _table(self, new: Any) -> Source:
         """View new data under the names that the model knows."""
+        if isinstance(new, Rows):
+            return new.source
         expected = self.positional
         if isinstance(new, pd.Series):
             names = label_names(new.index)
@@ -188,18 +226,18 @@ class Encoder:
         """The data columns that any term reads."""
         return frozenset(data_columns(self.recipes))
 
-    def _signs(self, table: Table) -> Floats:
+    def _codes(self, table: Source) -> Ints:
         if self.response is None:
             raise ValueError("The labels had no name when the model was fitted: pass X and y.")
         what = f"The response {self.response.name!r}"
         data, present = _complete(table, [self.response])
-        signs = np.full(table.rows, np.nan)
+        codes = np.full(table.rows, -1)
         if rows := int(present.sum()):
             values = self.response.evaluate({name: v[present] for name, v in data.items()})
-            signs[present] = self.labels.to_signs(flat(values, what, rows), what)
-        return signs
+            codes[present] = self.labels.to_codes(flat(values, what, rows), what)
+        return codes
 
-    def _matrix(self, table: Table, columns: Ints | None) -> tuple[Floats, Mask]:
+    def _matrix(self, table: Source, columns: Ints | None) -> tuple[Floats, Mask]:
         columns = np.arange(self.starts[-1]) if columns is None else np.asarray(columns, np.intp)
         owners = np.searchsorted(self.starts, columns, side="right") - 1
         is_plain = self._is_plain[owners]
@@ -245,11 +283,6 @@ def data_columns(recipes: Iterable[str | Term]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def row_labels(index: pd.Index | None, rows: int) -> pd.Index:
-    """Return the rows' own labels, or else their positions."""
-    return pd.RangeIndex(rows) if index is None else index
-
-
 def missing_rows(X: Floats, names: Sequence[str]) -> Mask:
     """Find the rows with a NaN. An infinite cell is an error."""
     if all_ordinary(X):
@@ -259,7 +292,7 @@ def missing_rows(X: Floats, names: Sequence[str]) -> Mask:
     return np.asarray(np.isnan(X).any(axis=1))
 
 
-def _numbers(table: Table, names: list[str]) -> Floats:
+def _numbers(table: Source, names: list[str]) -> Floats:
     """Read columns that were numeric in training, whatever their type is now."""
     numeric, block = table.numbers(names)
     if len(numeric) == len(names):
@@ -273,7 +306,7 @@ def _numbers(table: Table, names: list[str]) -> Floats:
     return X
 
 
-def read_data(table: Table, expressions: Sequence[Expression]) -> dict[str, Vector]:
+def read_data(table: Source, expressions: Sequence[Expression]) -> dict[str, Vector]:
     """Fetch the columns that some expressions read. Text that no code needs is coded at once."""
     data = {name: table.column(name) for e in expressions for name in e.columns}
     raw = {name for e in expressions if e.code is not None for name in e.columns}
@@ -283,7 +316,7 @@ def read_data(table: Table, expressions: Sequence[Expression]) -> dict[str, Vect
     return data
 
 
-def _complete(table: Table, expressions: list[Expression]) -> tuple[dict[str, Vector], Mask]:
+def _complete(table: Source, expressions: list[Expression]) -> tuple[dict[str, Vector], Mask]:
     """Return the columns that some expressions read, and the rows on which all can be computed."""
     data = read_data(table, expressions)
     present = np.ones(table.rows, dtype=bool)

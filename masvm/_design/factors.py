@@ -1,9 +1,10 @@
 """Telling a text column that is a factor from one that only looks like it."""
 
 import re
+from collections.abc import Iterable
 
-from masvm._design.columns import Categories, odd_cell
-from masvm._design.names import quoted
+from masvm._design.columns import Categories, Level, odd_cell
+from masvm._design.names import quoted, tidy_text
 from masvm._util.text import brief
 
 MOST_LEVELS = 100
@@ -59,11 +60,18 @@ def require_factor(column: Categories, name: str) -> None:
             f"{rows} rows, such as {brief(levels[0])}. Leave it out (in a formula, with "
             f"'- {quoted(name)}'). {force}"
         )
-    seen: dict[str, str] = {}
+    if twins := two_spellings(levels):
+        raise NotAFactorError(
+            f"Column {name!r} has both {twins}, which differ only in case or spacing. Spell each "
+            f"level one way. {force}"
+        )
+
+
+def two_spellings(levels: Iterable[Level]) -> str:
+    """Show two levels that differ only in case or spacing, if there are any."""
+    seen: dict[str, Level] = {}
     for level in levels:
-        other = seen.setdefault(" ".join(level.split()).casefold(), level)
+        other = seen.setdefault(" ".join(tidy_text(str(level)).split()).casefold(), level)
         if other is not level:
-            raise NotAFactorError(
-                f"Column {name!r} has both {brief(other)} and {brief(level)}, which differ only "
-                f"in case or spacing. Spell each level one way. {force}"
-            )
+            return f"{brief(other)} and {brief(level)}"
+    return ""

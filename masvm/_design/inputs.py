@@ -1,7 +1,8 @@
 """What the user gave a model, checked at once and kept until `fit` says how rows are grouped."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -9,38 +10,42 @@ import pandas as pd
 
 from masvm._design.build import Design, build_design
 from masvm._design.columns import as_vector, is_real, missing_cells
-from masvm._design.containers import as_table
+from masvm._design.containers import as_table, label_names
 from masvm._design.factors import RepeatedIdentifierError
 from masvm._design.formula.parser import Formula, ParsedFormula
 from masvm._design.formula.scope import caller_variables
-from masvm._design.names import INTERCEPT, quoted
-from masvm._design.source import Table, column_name
+from masvm._design.names import INTERCEPT, quoted, repeated
+from masvm._design.source import Rows, Source, Subset, column_name, row_values, shared_index
+from masvm._util.text import examples
 
 
-class Inputs:
+class Inputs(Rows):
     """A model's data. Make one with `from_arrays` or `from_formula`, and ask it for a `design`.
 
     Each per-row argument (y, `sample_weight`, `status`, `groups`) is an array, a Series or the
     name of a column. A column so named is no covariate, unless a formula spells it out.
     With `status`, the response is a numeric marker and the status has the two classes.
+    `several` allows more than two classes.
     """
 
     def __init__(
         self,
-        table: Table,
+        table: Source,
         formula: ParsedFormula | None,
         given: Mapping[str, Any],
         positive: Any,
         missing: str,
+        several: bool,
     ):
         if not isinstance(missing, str) or missing not in ("drop", "raise"):
             raise ValueError(f"missing must be 'drop' or 'raise', not {missing!r}.")
         if table.rows == 0:
             raise ValueError(f"{'The data' if formula else 'X'} has no rows.")
-        self._table, self._formula = table, formula
-        self._given = {argument: value for argument, value in given.items() if value is not None}
-        self._positive, self._missing = positive, missing
+        super().__init__(table, {a: value for a, value in given.items() if value is not None})
+        self._formula, self._options = formula, (positive, missing, several)
+        self._whole: Inputs | None = None
         self._ungrouped: Design | None = None
+        self._factors: set[str] = set()
         # If `groups` does not go on to name that column, `design` raises the error again.
         with suppress(RepeatedIdentifierError):
             self._ungrouped = self.design()
@@ -55,6 +60,8 @@ class Inputs:
         missing: str = "drop",
         sample_weight: Any = None,
         status: Any = None,
+        several: bool = False,
+        names: Any = None,
     ) -> Self:
         """Take a response and a frame, dict, array or sparse matrix of covariates."""
         if isinstance(y, str) and "~" in y:
@@ -69,7 +76,10 @@ class Inputs:
         if isinstance(y, pd.DataFrame):
             y = y.squeeze(axis=1)
         given = {"y": y, "status": status, "sample_weight": sample_weight}
-        return cls(as_table(X, "X", training=True), None, given, positive, missing)
+        table = as_table(X, "X", training=True)
+        if names is not None:
+            table.names = _given_names(names, table)
+        return cls(table, None, given, positive, missing, several)
 
     @classmethod
     def from_formula(
@@ -81,6 +91,7 @@ class Inputs:
         missing: str = "drop",
         sample_weight: Any = None,
         status: Any = None,
+        several: bool = False,
         variables: Mapping[str, Any] | None = None,
     ) -> Self:
         """Take a formula and its data.
@@ -93,14 +104,41 @@ class Inputs:
             formula, table, caller_variables() if variables is None else variables
         )
         given = {"status": status, "sample_weight": sample_weight}
-        return cls(table, parsed, given, positive, missing)
+        return cls(table, parsed, given, positive, missing, several)
+
+    @property
+    def rows(self) -> int:
+        """The number of rows, before any is dropped."""
+        return self.source.rows
+
+    def take(self, rows: Any) -> Self:
+        """Return the rows at some positions, to learn a design from or to encode as new data."""
+        rows = np.arange(self.rows)[rows]
+        part, index, given = copy(self), self.source.index, dict(self.given)
+        for argument, value in self.given.items():
+            if column_name(value) is None:
+                index = shared_index(index, value, argument)
+                values = row_values(self.source, value, argument)[0]
+                given[argument] = values[rows]
+        part.source = Subset(self.source, rows)
+        if index is not None:
+            part.source.index = index[rows]
+        for argument in given.keys() & {"y", "status"}:
+            if (name := getattr(self.given[argument], "name", None)) is not None:
+                given[argument] = pd.Series(given[argument], part.source.index, name=name)
+        part.given, part._whole, part._ungrouped = given, self._whole or self, None
+        return part
 
     def design(self, groups: Any = None) -> Design:
         """Return the design, with each row's group if `groups` is given."""
         if groups is None and self._ungrouped is not None:
             return self._ungrouped
-        given = self._given if groups is None else {**self._given, "groups": groups}
-        formula = self._expand({name for v in given.values() if (name := column_name(v))})
+        whole = self._whole or self
+        # What a column is, a factor or an identifier, is judged on all the rows.
+        if whole is not self and whole._ungrouped is None:
+            whole.design(column_name(groups))
+        given = self.given if groups is None else {**self.given, "groups": groups}
+        formula = whole._expand({name for v in given.values() if (name := column_name(v))})
         if not formula.terms and "status" not in given:
             raise ValueError(
                 f"The formula {self._formula.text!r} has no covariates."
@@ -108,10 +146,15 @@ class Inputs:
                 else "X has no columns to use as covariates."
             )
         text = self._formula.text if self._formula else None
-        return build_design(self._table, formula, text, given, self._positive, self._missing)
+        factors = () if whole is self else whole._factors
+        design = build_design(self.source, formula, text, given, *self._options, factors)
+        terms = [] if design.encoder.recipes is self.source.names else design.encoder.recipes
+        variables = (v for term in terms if not isinstance(term, str) for v in term.variables)
+        self._factors = {v.expression.name for v in variables if v.levels is not None}
+        return design
 
     def _expand(self, reserved: set[str]) -> Formula:
-        table = self._table
+        table = self.source
         if table.named:
             reserved |= self._fillers()
         if self._formula is not None:
@@ -126,7 +169,7 @@ class Inputs:
 
     def _fillers(self) -> set[str]:
         """Find columns that are no data: a ready-made intercept, or a file's trailing commas."""
-        table = self._table
+        table = self.source
         unnamed = (name for name in table.names if name.startswith("Unnamed: "))
         fillers = {name for name in unnamed if missing_cells(table.column(name)).all()}
         if INTERCEPT in table.position:
@@ -137,9 +180,9 @@ class Inputs:
 
     def _refuse_leaks(self, formula: Formula) -> None:
         """Refuse covariates that would give the labels away unnoticed."""
-        table = self._table
+        table = self.source
         for argument in ("y", "status"):
-            values = self._given.get(argument)
+            values = self.given.get(argument)
             name = column_name(getattr(values, "name", None))
             if name in table.position and name in formula.terms:
                 own, other = table.column(name), as_vector(values, argument)
@@ -157,3 +200,17 @@ class Inputs:
                         "file. Read it with index_col=0, or leave the column out (in a formula, "
                         f"with '- {quoted(name)}'). To use it as a covariate, give it a name."
                     )
+
+
+def _given_names(names: Any, table: Source) -> list[str]:
+    if table.named:
+        raise ValueError("names= is for an array or a sparse matrix, but X has names of its own.")
+    # A vectoriser's vocabulary_ is a dict, whose order is not that of the columns.
+    if isinstance(names, str | Mapping | Set) or not isinstance(names, Iterable):
+        raise TypeError(f"names must list the columns in order, not be a {type(names).__name__}.")
+    names = label_names(names)
+    if len(names) != len(table.names):
+        raise ValueError(f"names has {len(names)} names, but X has {len(table.names)} columns.")
+    if len(set(names)) < len(names):
+        raise ValueError(f"names has {examples(repeated(names))} more than once.")
+    return names

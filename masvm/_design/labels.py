@@ -1,4 +1,4 @@
-"""The user's two class labels, and weights for them."""
+"""The user's class labels, and weights for them."""
 
 import math
 from collections.abc import Mapping
@@ -9,88 +9,113 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from masvm._design.columns import (
-    Categories,
-    Level,
-    Mask,
-    as_vector,
-    read_categories,
-    require_finite,
-)
-from masvm._util.arrays import Floats
+from masvm._design.columns import Categories, Level, as_vector, read_categories, require_finite
+from masvm._design.factors import two_spellings
+from masvm._util.arrays import Floats, Ints, Mask
 from masvm._util.text import brief, count, examples
+
+# Each pair of classes is a fit, and these make 1,225.
+MOST_CLASSES = 50
+# More whole numbers than this are amounts, unless they count up from 0 or 1 as codes do.
+_MOST_NUMBERS = 20
 
 
 @dataclass(frozen=True)
 class Labels:
-    """The labels that stand for -1 and +1, as plain Python values."""
+    """The classes, as plain Python values.
 
-    negative: Level
-    positive: Level
+    Attributes
+    ----------
+    classes : tuple
+        In sorted or category order. Of two, the negative and then the positive.
+    others : tuple
+        For a pair out of several classes, the rest. Their rows count as unlabelled.
+    """
+
+    classes: tuple[Level, ...]
+    others: tuple[Level, ...] = ()
+
+    @property
+    def negative(self) -> Level:
+        """The label that -1 stands for, of two classes."""
+        negative, _ = self.classes
+        return negative
+
+    @property
+    def positive(self) -> Level:
+        """The label that +1 stands for, of two classes."""
+        _, positive = self.classes
+        return positive
 
     @classmethod
-    def learn(cls, column: Categories, positive: Any, what: str) -> tuple[Self, Floats]:
-        """Find the two classes of a complete column; return them and each row's sign."""
+    def learn(
+        cls, column: Categories, positive: Any, what: str, several: bool
+    ) -> tuple[Self, Ints]:
+        """Find the classes of a complete column; return them and each row's position there."""
         column = column.used()
-        levels, counts = column.levels, column.counts()
+        levels, codes = column.levels, column.codes.astype(np.intp)
         if any(isinstance(level, float) and math.isinf(level) for level in levels):
             require_finite(np.array([v for v in levels if isinstance(v, float)]), what)
-        if len(levels) != 2 or counts.min() < 2:
-            found = examples(
-                np.argsort(-counts, kind="stable"),
-                lambda k: f"{brief(levels[k])} ({count(int(counts[k]), 'row')})",
-                most=10,
-            )
-            numeric = len(levels) > 2 and not any(isinstance(v, str) for v in levels)
+        _require_classes(column, what, several)
+        if positive is not None and len(levels) > 2:
             raise ValueError(
-                f"{what} must have exactly two classes, each of at least two rows, but has {found}."
-                + " To split a number into classes, compare it, as in I(score >= 6)." * numeric
+                f"positive= chooses one of two classes, but {what[0].lower()}{what[1:]} has "
+                f"{len(levels)}: {examples(levels)}. Leave it out, or set one class against the "
+                f"rest, as in I(y == {positive!r})."
             )
         if positive is not None and positive not in levels:
             raise ValueError(f"positive={positive!r} is not one of the labels {examples(levels)}.")
-        plus = 1 if positive is None else levels.index(positive)
-        return cls(levels[1 - plus], levels[plus]), np.where(column.codes == plus, 1.0, -1.0)
+        if positive is not None and levels.index(positive) == 0:
+            levels, codes = levels[::-1], 1 - codes
+        return cls(tuple(levels)), codes
 
-    def to_signs(self, values: Any, what: str = "y") -> Floats:
-        """Turn labels into +1 and -1, and missing cells into NaN."""
-        known = [self.negative, self.positive]
+    def pair(self, i: int, j: int) -> Self:
+        """Return the labels of class `i` against class `j`, which is positive."""
+        rest = (label for k, label in enumerate(self.classes) if k not in (i, j))
+        return type(self)((self.classes[i], self.classes[j]), tuple(rest))
+
+    def to_codes(self, values: Any, what: str = "y") -> Ints:
+        """Turn labels into positions in `classes`, and missing cells into -1."""
+        known = [*self.classes, *self.others]
         codes, unseen = read_categories(as_vector(values, what), what).recoded(known)
         if unseen:
             raise ValueError(
                 f"{what} has {examples(unseen)}, but the model's labels are {examples(known)}."
             )
-        return np.array([-1.0, 1.0, np.nan])[codes]
+        return np.where(codes < len(self.classes), codes, -1)
 
-    def from_signs(self, signs: Any, missing: Mask | None = None) -> Any:
-        """Give the positive label where `signs` is above 0 (or True), and else the negative one.
+    def from_codes(self, codes: Any, missing: Mask | None = None) -> Any:
+        """Give the label at each position in `classes`.
 
-        The result is a NumPy array, unless a row is `missing` or its sign is NaN. Then it is an
-        array that can hold missing values without changing the labels' type.
+        The result is a NumPy array, unless a row is `missing`. Then it is an array that can hold
+        missing values without changing the labels' type.
         """
-        signs = np.asarray(signs)
-        pair = [self.negative, self.positive]
-        alike = type(self.negative) is type(self.positive) and not isinstance(self.positive, str)
-        labels = np.array(pair, dtype=None if alike else object)[(signs > 0).astype(np.intp)]
-        gaps = np.isnan(signs) if missing is None else np.isnan(signs) | missing
-        if gaps.any():
+        alike = len(set(map(type, self.classes))) == 1 and not isinstance(self.classes[0], str)
+        labels = np.array(self.classes, dtype=None if alike else object)[codes]
+        if missing is not None and missing.any():
             labels = pd.array(labels) if labels.dtype.kind in "biu" else labels
-            labels[gaps] = None
+            labels[missing] = None
         return labels
 
-    def class_weights(self, class_weight: Any, y: Floats) -> tuple[float, float]:
-        """Resolve None, "balanced" or a dict by label into (negative, positive) weights."""
+    def from_signs(self, signs: Any, missing: Mask | None = None) -> Any:
+        """Give the positive label where `signs` is above 0 (or True). A NaN is missing."""
+        signs = np.asarray(signs)
+        gaps = np.isnan(signs) if missing is None else np.isnan(signs) | missing
+        return self.from_codes((signs > 0).astype(np.intp), gaps)
+
+    def class_weights(self, class_weight: Any, totals: Floats) -> tuple[float, ...]:
+        """Resolve None, "balanced" or a dict by label, given each class's total sample weight."""
+        weights = [1.0] * len(self.classes)
         if class_weight is None:
-            return 1.0, 1.0
+            return tuple(weights)
         if isinstance(class_weight, str) and class_weight == "balanced":
-            positives = int(np.count_nonzero(y > 0))
-            return len(y) / (2 * (len(y) - positives)), len(y) / (2 * positives)
+            return tuple((totals.sum() / (len(totals) * totals)).tolist())
         if not isinstance(class_weight, Mapping | pd.Series):
             raise ValueError(
                 "class_weight must be None, 'balanced' or a dict from labels to weights, "
                 f"not {brief(class_weight)}."
             )
-        known = [self.negative, self.positive]
-        weights = [1.0, 1.0]
+        known = [*self.classes, *self.others]
         for label, weight in class_weight.items():
             if label not in known:
                 raise ValueError(
@@ -100,17 +125,58 @@ class Labels:
                 raise ValueError(
                     f"class_weight for {label!r} must be positive and finite, not {weight!r}."
                 )
-            weights[known.index(label)] = float(weight)
-        return weights[0], weights[1]
+            if label in self.classes:
+                weights[known.index(label)] = float(weight)
+        return tuple(weights)
 
     def to_state(self) -> list[Level]:
         """Return what `from_state` needs, as JSON values."""
-        return [self.negative, self.positive]
+        return list(self.classes)
 
     @classmethod
     def from_state(cls, state: Any) -> Self:
         """Rebuild saved labels."""
-        pair = isinstance(state, list) and len(state) == 2
-        if not pair or not all(isinstance(v, Level) for v in state) or state[0] == state[1]:
+        plain = isinstance(state, list) and all(isinstance(v, Level) for v in state)
+        if not plain or not 2 <= len(set(state)) == len(state):
             raise ValueError(f"The saved labels are damaged: {brief(state)}.")
-        return cls(*state)
+        return cls(tuple(state))
+
+
+def _require_classes(column: Categories, what: str, several: bool) -> None:
+    """Refuse a response that is no set of classes, saying what it looks like."""
+    levels, counts = column.levels, column.counts()
+    numeric = len(levels) > 2 and not any(isinstance(v, str) for v in levels)
+    split = " To split a number into classes, compare it, as in I(score >= 6)." * numeric
+    mostly_single = len(levels) > max(len(column) / 2, 5)
+    if len(levels) == 2 and counts.min() >= 2:
+        return
+    if not several:
+        fault, advice = "must have exactly two classes, each of at least two rows, but has", split
+    elif numeric and not column.declared and (mostly_single or _are_amounts(levels)):
+        fault = f"looks continuous, or like an identifier: its {len(levels)} values are"
+        advice = f"{split} If they are classes, give it the category dtype."
+    elif mostly_single:
+        fault, advice = f"looks like an identifier: its {len(levels)} values are", ""
+    elif len(levels) > 2 and (twins := two_spellings(levels)):
+        fault = f"has both {twins}, which differ only in case or spacing. Its labels are"
+        advice = " Spell each class one way."
+    elif len(levels) > MOST_CLASSES:
+        fault = f"has {len(levels)} classes, which is past the limit of {MOST_CLASSES}:"
+        advice = " Merge the rare ones."
+    elif len(levels) < 2 or counts.min() < 2:
+        single = [levels[k] for k in np.flatnonzero(counts < 2)]
+        fault = "must have at least two classes, each of at least two rows, but has"
+        advice = f" Leave out or merge {examples(single)}.{split}" * (len(levels) > 2)
+    else:
+        return
+    found = examples(
+        np.argsort(-counts, kind="stable"),
+        lambda k: f"{brief(levels[k])} ({count(int(counts[k]), 'row')})",
+        most=10,
+    )
+    raise ValueError(f"{what} {fault} {found}.{advice}")
+
+
+def _are_amounts(numbers: list[Any]) -> bool:
+    codes = numbers[0] in (0, 1) and numbers[-1] - numbers[0] == len(numbers) - 1
+    return any(v % 1 for v in numbers) or (len(numbers) > _MOST_NUMBERS and not codes)

@@ -1,6 +1,6 @@
 """Data as named columns of equal length, and the per-row arguments that go with it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from masvm._design.columns import Vector, as_vector
 from masvm._design.names import repeated
-from masvm._util.arrays import Floats
+from masvm._util.arrays import Floats, Ints
 from masvm._util.text import examples, suggestion
 
 
@@ -21,7 +21,7 @@ def reserve(cells: float, job: str, advice: str) -> None:
         require_memory(int(8 * cells), job, advice)
 
 
-class Table:
+class Source:
     """Columns by name. Only those asked for are read.
 
     Attributes
@@ -44,7 +44,7 @@ class Table:
         """Where each name is."""
         return dict(zip(self.names, range(len(self.names)), strict=True))
 
-    def renamed(self, names: Sequence[str], position: dict[str, int]) -> "Table":
+    def renamed(self, names: Sequence[str], position: dict[str, int]) -> "Source":
         """Return the same columns under other names, whose `position` is already known."""
         table = type(self)(self.data, names, self.rows, self.index)
         table.position = position
@@ -107,6 +107,40 @@ class Table:
         raise NotImplementedError
 
 
+class Subset(Source):
+    """Some rows of another source, under their own labels."""
+
+    def __init__(self, whole: Source, positions: Ints):
+        index = row_labels(whole.index, whole.rows)[positions]
+        super().__init__(whole, whole.names, len(positions), index)
+        self.positions, self.named = positions, whole.named
+
+    def column(self, name: str) -> Vector:
+        """Return one column as a flat array."""
+        return self.data.column(name)[self.positions]
+
+    def numbers(self, names: Sequence[str]) -> tuple[Sequence[str], Floats]:
+        """Return those of the columns whose type is numeric, and their values as one matrix."""
+        names, block = self.data.numbers(names)
+        return names, block[self.positions]
+
+    def locate(self, names: Sequence[str]) -> list[int]:
+        """Find columns, or say which are absent or ambiguous."""
+        return self.data.locate([name for name in names if name not in self.data.added])
+
+
+class Rows:
+    """A model's own rows, with their per-row arguments as values or as columns' names."""
+
+    def __init__(self, source: Source, given: Mapping[str, Any]):
+        self.source, self.given = source, given
+
+
+def row_labels(index: pd.Index | None, rows: int) -> pd.Index:
+    """Return the rows' own labels, or else their positions."""
+    return pd.RangeIndex(rows) if index is None else index
+
+
 def shared_index(index: pd.Index | None, values: Any, what: str) -> pd.Index | None:
     """Return the rows' labels once `values` joins them. Labels that disagree are an error."""
     if not isinstance(values, pd.Series | pd.DataFrame):
@@ -120,7 +154,7 @@ def shared_index(index: pd.Index | None, values: Any, what: str) -> pd.Index | N
     return values.index if index is None else index
 
 
-def row_values(table: Table, given: Any, what: str) -> tuple[Vector, pd.Index | None]:
+def row_values(table: Source, given: Any, what: str) -> tuple[Vector, pd.Index | None]:
     """Read a per-row argument, given as values or a column's name; also return the rows' labels."""
     if (name := column_name(given)) is not None:
         if name not in table.position:

@@ -50,11 +50,16 @@ class Variable:
 
     @classmethod
     def learn(
-        cls, expression: Expression, data: Mapping[str, Vector], rows: int
+        cls, expression: Expression, data: Mapping[str, Vector], rows: int, factor: bool = False
     ) -> tuple[Self, Values]:
-        """Fix the coding on complete training rows; also return the values there."""
+        """Fix the coding on complete training rows; also return the values there.
+
+        `factor` says that a larger sample has shown it to be one.
+        """
         expression, raw = expression.learn(data)
         what = expression.what
+        if factor and not isinstance(raw, C):
+            raw = C(raw)
         if isinstance(raw, C):
             forced = read_categories(flat(raw, what, rows), what)
             return cls._factor(expression, forced.tidied(), raw)

@@ -129,11 +129,11 @@ def test_labels_keep_their_types_through_json_and_missing_rows(pair):
 
 def test_the_positive_label_is_the_later_one_unless_named():
     words = np.array(["low", "high"])[Y]
-    assert design(y=words).labels == Labels("high", "low")
-    assert design(y=words, positive="high").labels == Labels("low", "high")
-    assert design(y=pd.Categorical(words, ["low", "mid", "high"])).labels == Labels("low", "high")
+    assert design(y=words).labels == Labels(("high", "low"))
+    assert design(y=words, positive="high").labels == Labels(("low", "high"))
+    assert design(y=pd.Categorical(words, ["low", "mid", "high"])).labels == Labels(("low", "high"))
     assert design(y=pl.Series(words, dtype=pl.Enum(["low", "high"]))).labels.positive == "high"
-    assert design(positive=0).labels == Labels(1, 0)
+    assert design(positive=0).labels == Labels((1, 0))
     with pytest.raises(ValueError, match="positive='High' is not one of the labels 'high', 'low'"):
         design(y=words, positive="High")
     with pytest.raises(ValueError, match="y has 2, but the model's labels are 0, 1"):

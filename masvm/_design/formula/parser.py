@@ -11,7 +11,7 @@ from typing import Any
 
 from masvm._design.formula.expressions import Expression
 from masvm._design.formula.scope import Scope
-from masvm._design.source import Table
+from masvm._design.source import Source
 
 MOST_INTERACTIONS = 1_000_000
 
@@ -36,7 +36,7 @@ class Formula:
 class ParsedFormula:
     """A formula bound to a table, whose dot has yet to be expanded."""
 
-    def __init__(self, text: str, table: Table, variables: Mapping[str, Any]):
+    def __init__(self, text: str, table: Source, variables: Mapping[str, Any]):
         if not isinstance(text, str):
             raise TypeError(f"formula must be text such as 'y ~ a + b', not {type(text).__name__}.")
         self.text, self.table = text, table

@@ -15,7 +15,7 @@ import numpy as np
 from masvm._design.formula.expressions import Expression, capture
 from masvm._design.formula.functions import FIXED, PLACEHOLDER, fixed
 from masvm._design.names import repeated
-from masvm._design.source import Table, row_values
+from masvm._design.source import Source, row_values
 from masvm._util.text import suggestion
 
 _QUOTED = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|`([^`]*)`""")
@@ -34,7 +34,7 @@ def caller_variables() -> Mapping[str, Any]:
 class Scope:
     """Turns the pieces of a formula into expressions on a table."""
 
-    def __init__(self, table: Table, variables: Mapping[str, Any]):
+    def __init__(self, table: Source, variables: Mapping[str, Any]):
         self.table, self.variables = table, variables
         self.quoted: list[str] = []
 
