@@ -1,4 +1,5 @@
 import matplotlib
+from helpers.cluster import cluster  # noqa: F401
 from hypothesis import settings
 
 matplotlib.use("Agg")

@@ -21,6 +21,7 @@ from masvm._report.intervals import interval_frame
 from masvm._util.arrays import Floats, Ints
 from masvm._util.checks import between, seed, whole_number
 from masvm._util.memory import require_memory
+from masvm._util.repeats import repeat
 from masvm._util.workers import Workers
 
 if TYPE_CHECKING:
@@ -142,7 +143,7 @@ def bootstrap_average(
         return columns, problem.in_units(coefs[used], columns)
 
     work = 1e3 * reps * problem.Z.size if small else 0
-    fits = workers.map(refit, range(reps), "Bootstrap", work)
+    fits = repeat(refit, range(reps), "Bootstrap", workers, work)
     columns = np.unique(np.concatenate([fit.rule.columns, *(own for own, _ in fits)]))
     require_memory(24.0 * reps * len(columns), f"A table of {reps:,} resamples", "Use fewer.")
     draws, times = np.zeros((reps, 1 + len(columns))), np.zeros(len(term_names))

@@ -1,9 +1,16 @@
-"""How well scores classify: hinge loss, error, confusion counts, the ROC curve and its area."""
+"""How well scores, probabilities and predicted classes fit the labels, with a weight for each row.
+
+With two classes `y` is -1 or 1. A measure that the rows leave undefined is NaN.
+"""
+
+from itertools import permutations
 
 import numpy as np
 from numpy.typing import NDArray
 
-from masvm._util.arrays import Floats
+from masvm._util.arrays import Floats, Ints
+
+COUNTS = ("true_negatives", "false_positives", "false_negatives", "true_positives")
 
 
 def mean_hinge(margins: Floats, weight: Floats) -> Floats:
@@ -30,9 +37,7 @@ def error_rate(predicted: NDArray[np.bool_], y: Floats, weight: Floats) -> float
 
 def roc_curve(scores: Floats, y: Floats, weight: Floats) -> tuple[Floats, Floats]:
     """Return the false and true positive rates, from (0, 0) to (1, 1), at each distinct score."""
-    # Scores that differ by rounding alone are ties.
-    rank = np.unique(-scores.round(10), return_inverse=True)[1]
-    false, true = (np.bincount(rank + 1, weight * (y == sign)).cumsum() for sign in (-1, 1))
+    false, true = _above_each_score(scores, y, weight)
     return false / false[-1], true / true[-1]
 
 
@@ -42,3 +47,114 @@ def auc(scores: Floats, y: Floats, weight: Floats) -> float:
         return np.nan
     false, true = roc_curve(scores, y, weight)
     return float(np.diff(false) @ (true[1:] + true[:-1]) / 2)
+
+
+def precision_recall_curve(scores: Floats, y: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """Return the precision and the recall at each distinct score, from the highest down.
+
+    The curve starts at a recall of 0, with the precision of the highest score.
+    """
+    counted = weight > 0
+    false, true = _above_each_score(scores[counted], y[counted], weight[counted])
+    precision = true[1:] / (true + false)[1:]
+    return np.append(precision[0], precision), true / true[-1]
+
+
+def average_precision(scores: Floats, y: Floats, weight: Floats) -> float:
+    """Return the mean, over the positive rows, of the precision at each one's score."""
+    if not weight @ (y > 0):
+        return np.nan
+    precision, recall = precision_recall_curve(scores, y, weight)
+    return float(np.diff(recall) @ precision[1:])
+
+
+def brier_losses(probs: Floats, codes: Ints) -> Floats:
+    """Return each row's squared error, summed over the columns of `probs`, or of one of two."""
+    squares = ((probs - (codes[:, None] == np.arange(probs.shape[1]))) ** 2).sum(axis=1)
+    return squares / 2 if probs.shape[1] == 2 else squares
+
+
+def log_losses(probs: Floats, codes: Ints) -> Floats:
+    """Return minus the log of each row's probability of its own class, kept finite."""
+    return -np.log(np.maximum(probs[np.arange(len(codes)), codes], np.finfo(float).eps))
+
+
+def two_class_measures(
+    scores: Floats, probs: Floats, positive: NDArray[np.bool_], y: Floats, weight: Floats
+) -> dict[str, float]:
+    """Return every measure, from each row's score, probability and predicted class."""
+    counts = confusion(positive, y, weight)
+    table = counts.reshape(2, 2)
+    specificity, sensitivity = _shares(table.diagonal(), table.sum(axis=1))
+    npv, ppv = _shares(table.diagonal(), table.sum(axis=0))
+    measures = {
+        "error": error_rate(positive, y, weight),
+        "hinge_loss": mean_hinge(scores * y, weight),
+        "auc": auc(scores, y, weight),
+        "sensitivity": sensitivity,
+        "specificity": specificity,
+        "ppv": ppv,
+        "npv": npv,
+        "balanced_accuracy": (sensitivity + specificity) / 2,
+        "average_precision": average_precision(scores, y, weight),
+        **_probability_losses(np.c_[1 - probs, probs], (y > 0).astype(np.intp), weight),
+        **dict(zip(COUNTS, counts, strict=True)),
+    }
+    return {name: float(value) for name, value in measures.items()}
+
+
+def confusion_table(predicted: Ints, codes: Ints, weight: Floats, k: int) -> Floats:
+    """Return the weight of each true class (rows) and predicted class (columns), of `k`."""
+    cells = k * codes.astype(np.intp) + predicted
+    return np.bincount(cells, weight, minlength=k * k).astype(float).reshape(k, k)
+
+
+def multiclass_measures(
+    probs: Floats, predicted: Ints, codes: Ints, weight: Floats
+) -> dict[str, float]:
+    """Return the measures for classes numbered as the columns of `probs`.
+
+    The balanced accuracy and the AUC are means over the classes that occur. The AUC is that of
+    Hand and Till (2001): for each ordered pair, how well the first's probability parts the two.
+    """
+    table = confusion_table(predicted, codes, weight, probs.shape[1])
+    present = np.flatnonzero(table.sum(axis=1))
+    ranked, areas = log_odds(probs), []
+    for first, second in permutations(present, 2):
+        rows = np.flatnonzero((codes == first) | (codes == second))
+        areas.append(auc(ranked[rows, first], 2.0 * (codes[rows] == first) - 1, weight[rows]))
+    return {
+        "error": float(weight @ (predicted != codes) / weight.sum()),
+        "balanced_accuracy": float(_shares(table.diagonal(), table.sum(axis=1))[present].mean()),
+        "auc": float(np.mean(areas)) if areas else np.nan,
+        **_probability_losses(probs, codes, weight),
+    }
+
+
+def log_odds(probs: Floats) -> Floats:
+    """Return finite log-odds: scores on which probabilities near 0 or 1 are not taken for ties."""
+    tiny = np.finfo(float).tiny
+    return np.log(np.maximum(probs, tiny)) - np.log(np.maximum(1 - probs, tiny))
+
+
+def score_ranks(scores: Floats) -> Ints:
+    """Return ranks from the highest score down. Those that differ by rounding alone are ties."""
+    return np.unique(-scores.round(10), return_inverse=True)[1]
+
+
+def _above_each_score(scores: Floats, y: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """Return 0, then the weight at or above each distinct score: of negatives, and of positives."""
+    rank = score_ranks(scores) + 1
+    false, true = (np.bincount(rank, weight * (y == sign)).cumsum() for sign in (-1, 1))
+    return false, true
+
+
+def _probability_losses(probs: Floats, codes: Ints, weight: Floats) -> dict[str, float]:
+    return {
+        "brier": float(weight @ brier_losses(probs, codes) / weight.sum()),
+        "log_loss": float(weight @ log_losses(probs, codes) / weight.sum()),
+    }
+
+
+def _shares(parts: Floats, wholes: Floats) -> Floats:
+    return parts / np.where(wholes > 0, wholes, np.nan)

@@ -2,10 +2,15 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager, nullcontext
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import TypeVar
+
+from masvm._util.progress import Bar
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -15,8 +20,43 @@ _WORTH_THREADS = 2e7
 _SECONDS_BEFORE_BAR = 2.0
 
 
+@dataclass(frozen=True)
+class _Enclosing:
+    """What a task inherits from the loops around it."""
+
+    #: The outermost loop's.
+    bar: Bar | None = None
+    #: Given to a task that runs beside others, and so starts no threads. It is set to stop them.
+    stop: threading.Event | None = None
+
+
+_OUTSIDE = _Enclosing()
+_enclosing = ContextVar("enclosing", default=_OUTSIDE)
+
+
+@contextmanager
+def _within(enclosing: _Enclosing) -> Iterator[None]:
+    token = _enclosing.set(enclosing)
+    try:
+        yield
+    finally:
+        _enclosing.reset(token)
+
+
+@contextmanager
+def without_threads() -> Iterator[None]:
+    """Run as one task of a loop that is spread elsewhere: on this thread, and with no new bar."""
+    outer = _enclosing.get()
+    silent = Bar("", 0, float("inf"))
+    with _within(_Enclosing(outer.bar or silent, outer.stop or threading.Event())):
+        yield
+
+
 class Workers:
     """Runs independent tasks whose kernels release the GIL.
+
+    Loops may be nested, through one `Workers` or several. The outermost has the bar, and the
+    first that is worth threads has them all.
 
     Parameters
     ----------
@@ -31,35 +71,35 @@ class Workers:
             raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}")
         if progress not in (None, True, False):
             raise ValueError(f"progress must be None, True or False, not {progress!r}")
-        self._n_jobs = -1 if n_jobs is None else int(n_jobs)
+        self.n_jobs = None if n_jobs is None else int(n_jobs)
         delay = {None: _SECONDS_BEFORE_BAR, True: 0.0, False: float("inf")}[progress]
         self._bar_due = time.monotonic() + delay
-        self._cancelled = threading.Event()
-        self._bar: _Bar | None = None
 
     def poll(self) -> None:
         """Stop if the work was interrupted. Kernels call this many times a second."""
-        if self._cancelled.is_set():
+        enclosing = _enclosing.get()
+        if enclosing.stop and enclosing.stop.is_set():
             raise CancelledError
-        if bar := self._bar:
-            bar.show()
+        if enclosing.bar:
+            enclosing.bar.show()
 
     def threads(self, work: float) -> int:
         """Return the number of threads for a job of about `work` multiplications."""
-        if work < _WORTH_THREADS:
+        if work < _WORTH_THREADS or _enclosing.get().stop:
             return 1
-        if self._n_jobs > 0:
-            return self._n_jobs
+        n_jobs = self.n_jobs or -1
+        if n_jobs > 0:
+            return n_jobs
         import joblib
 
-        return max(1, joblib.cpu_count() + 1 + self._n_jobs)
+        return max(1, joblib.cpu_count() + 1 + n_jobs)
 
     def map(
         self, function: Callable[[Task], Result], tasks: Sequence[Task], label: str, work: float
     ) -> list[Result]:
         """Return ``function(task)`` for each task, of about `work` multiplications in all."""
         threads = min(self.threads(work), len(tasks))
-        outer, bar = self._bar, _Bar(label, len(tasks), self._bar_due)
+        outer, bar = _enclosing.get(), Bar(label, len(tasks), self._bar_due)
 
         def run(task: Task) -> Result:
             result = function(task)
@@ -67,18 +107,16 @@ class Workers:
             self.poll()
             return result
 
-        self._bar = outer or bar
-        try:
+        with closing(bar), nullcontext() if outer.bar else _within(replace(outer, bar=bar)):
             return self._in_threads(run, tasks, threads) if threads > 1 else [*map(run, tasks)]
-        finally:
-            self._bar = outer
-            bar.close()
 
     def _in_threads(
         self, run: Callable[[Task], Result], tasks: Sequence[Task], threads: int
     ) -> list[Result]:
+        stop = threading.Event()
+        inherited = replace(_enclosing.get(), stop=stop)
         # A pool for each call: one that outlived it would be dead in a forked child.
-        with ThreadPoolExecutor(threads) as pool:
+        with ThreadPoolExecutor(threads, initializer=_enclosing.set, initargs=(inherited,)) as pool:
             try:
                 futures = [pool.submit(run, task) for task in tasks]
                 pending = set(futures)
@@ -87,42 +125,9 @@ class Workers:
                     done, pending = wait(pending, 0.1, FIRST_EXCEPTION)
                     for future in done:
                         future.result()
-            except BaseException as error:
-                self._cancelled.set()
+                    self.poll()
+            except BaseException:
+                stop.set()
                 pool.shutdown(cancel_futures=True)
-                # Ctrl-C can strike while a thread starts, and the pool then cannot wait for it.
-                if isinstance(error, Exception):
-                    self._cancelled.clear()
                 raise
         return [future.result() for future in futures]
-
-
-class _Bar:
-    """A progress bar that appears at the time `due`."""
-
-    def __init__(self, label: str, total: int, due: float) -> None:
-        self.done = 0
-        self._label, self._total, self._due = label, total, due
-        self._lock = threading.Lock()
-        self._shown: Any = None
-
-    def show(self) -> None:
-        if time.monotonic() < self._due:
-            return
-        with self._lock:
-            if self._shown is None:
-                from tqdm import tqdm
-
-                self._shown = tqdm(
-                    desc=self._label,
-                    total=self._total,
-                    initial=self.done,
-                    leave=False,
-                    miniters=0,
-                    mininterval=0.5,
-                )
-            self._shown.update(self.done - self._shown.n)
-
-    def close(self) -> None:
-        if self._shown is not None:
-            self._shown.close()

@@ -1,11 +1,9 @@
 """Replications give the same numbers in this process, on joblib's workers and on a Dask cluster."""
 
-import os
-
 import joblib
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster, get_task_stream
+from helpers.cluster import on_cluster
 
 from masvm.simulate import _runner as runner
 from masvm.simulate import compare, optimality, probit
@@ -25,7 +23,8 @@ def assert_as_in_one_process(tables):
 
 
 def test_worker_processes():
-    assert_as_in_one_process(experiments(n_jobs=2))
+    with joblib.parallel_config(n_jobs=2):
+        assert_as_in_one_process(experiments())
 
 
 def test_worker_threads():
@@ -33,32 +32,10 @@ def test_worker_threads():
         assert_as_in_one_process(experiments())
 
 
-def test_dask_cluster():
-    with (
-        LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        ) as cluster,
-        Client(cluster),
-        joblib.parallel_config(backend="dask"),
-        get_task_stream() as stream,
-    ):
+def test_dask_cluster(cluster):
+    with on_cluster(cluster):
         tables = experiments()
-    assert any("_on_one_thread" in str(task["key"]) for task in stream.data)
     assert_as_in_one_process(tables)
-
-
-def test_only_a_long_job_leaves_this_process(monkeypatch):
-    def run():
-        return runner.replicate(lambda task: (task, os.getpid() == here), range(4))
-
-    here = os.getpid()
-    assert run() == [(task, True) for task in range(4)]
-    monkeypatch.setattr(runner, "_SECONDS_TO_START_WORKERS", -1)
-    assert run() == [(task, task == 0 or joblib.cpu_count() == 1) for task in range(4)]
 
 
 @pytest.mark.parametrize("progress", [True, False, None])

@@ -2,7 +2,10 @@
 
 import _thread
 import multiprocessing
+import os
 import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -95,8 +98,9 @@ def test_ctrl_c_cancels_every_thread(ctrl_c):
         started.append(task)
         if task == 0:
             ctrl_c()
+        # A fit within a task makes its own.
         while True:
-            workers.poll()
+            Workers().poll()
 
     before = set(threading.enumerate())
     with pytest.raises(KeyboardInterrupt):
@@ -111,6 +115,55 @@ def test_ctrl_c_cancels_every_thread(ctrl_c):
 def test_progress_bar(capsys, progress, shown):
     MASVM(Y[:100], X[:100]).fit(progress=progress)
     assert ("Fitting candidates" in capsys.readouterr().err) == shown
+
+
+def test_nested_loops_share_the_threads_and_the_bar(capsys):
+    workers = Workers(2, True)
+
+    def outer(task):
+        inner = (workers, Workers(4, True))[task % 2]
+        ran_on = inner.map(lambda _: threading.get_ident(), range(8), "Inner", 1e12)
+        assert set(ran_on) == {threading.get_ident()}
+        return ran_on[0]
+
+    assert len(set(workers.map(outer, range(6), "Outer", 1e12))) <= 2
+    shown = capsys.readouterr().err
+    assert "Outer" in shown
+    assert "Inner" not in shown
+
+
+def test_a_loop_that_runs_in_turn_leaves_the_threads_to_the_one_within():
+    workers = Workers(3)
+    assert workers.map(lambda _: workers.threads(1e12), range(2), "", 0) == [3, 3]
+
+
+BARS_WITHOUT_STDERR = """
+import os, sys
+from masvm._util.workers import Workers
+
+def work():
+    print(sum(Workers(2, True).map(abs, range(50), "Working", 1e12)))
+
+stderr = sys.stderr
+work()
+sys.stderr = None
+work()
+with open(os.devnull, "w") as sys.stderr:
+    pass
+work()
+sys.stderr = stderr
+os.close(2)
+work()
+"""
+
+
+def test_work_goes_on_when_stderr_is_broken_absent_or_closed():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as broken:
+        command = [sys.executable, "-c", BARS_WITHOUT_STDERR]
+        done = subprocess.run(command, stdout=subprocess.PIPE, stderr=broken, timeout=60)
+    assert (done.returncode, done.stdout.split()) == (0, [b"1225"] * 4)
 
 
 def test_a_job_too_large_for_memory_is_refused():
