@@ -1,7 +1,7 @@
 """Percentile intervals and selection frequencies from resamples."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,8 @@ from masvm._util.memory import require_memory
 from masvm._util.workers import Workers
 from masvm.roc._curves import contrast, in_parts
 from masvm.roc._estimates import Estimates
+from masvm.roc._fitted import FittedROC
 from masvm.roc._resampling import Resamples
-
-if TYPE_CHECKING:
-    from masvm.roc._results import ROCResults, Training
 
 
 class ROCBootstrap(Estimates):
@@ -32,13 +30,13 @@ class ROCBootstrap(Estimates):
 
     def __init__(
         self,
-        fit: "ROCResults",
-        training: "Training",
+        fit: FittedROC,
         reps: int,
         random_state: Any,
         n_jobs: int | None,
         progress: bool | None,
     ) -> None:
+        training = fit.own_rows("The bootstrap")
         self.reps = whole_number(reps, "reps", 2)
         size = self.reps * (2000 + 32 * training.X.shape[1])
         require_memory(size, f"A bootstrap of {self.reps:,} resamples", "Use fewer.")
@@ -64,28 +62,24 @@ class ROCBootstrap(Estimates):
     def selection_frequency(self) -> pd.Series:
         """The share of resamples that selected each term."""
         shares = np.mean([refit.terms for refit in self._refits if refit.terms is not None], axis=0)
-        return pd.Series(shares, self._fit._encoder.terms, name="selected")
+        return pd.Series(shares, self._fit.encoder.terms, name="selected")
 
     @property
     def bse(self) -> pd.DataFrame:
         """The SD of each of the fit's `params`. A term that is not selected counts as 0."""
-        return self._like_params(self._coefficients.std(axis=0, ddof=1))
+        return self._fit.by_class(self._coefficients.std(axis=0, ddof=1))
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return percentile limits of `params` at level 1 - `alpha`, by class and side."""
         level = 1 - between(alpha, "alpha", 0, 1)
-        lower, upper = map(self._like_params, _percentiles(self._coefficients, level))
+        lower, upper = map(self._fit.by_class, _percentiles(self._coefficients, level))
         both = pd.concat({"lower": lower, "upper": upper}, axis=1)
         return both.swaplevel(axis=1).iloc[:, [0, 2, 1, 3]]
 
     @cached_property
     def _coefficients(self) -> Floats:
-        width = len(self._fit._encoder.columns)
-        return np.array([m.coefficients(width) for m in self._models]) * self._fit._facts.sign
-
-    def _like_params(self, values: Floats) -> pd.DataFrame:
-        params = self._fit.params
-        return pd.DataFrame(values.T, params.index, params.columns)
+        width = len(self._fit.encoder.columns)
+        return np.array([m.coefficients(width) for m in self._models]) * self._fit.facts.sign
 
     def _limits(self, X: Floats | None, fpr: Floats | None, errors: str, level: float) -> Floats:
         """`X` has every design column. If it is None, the limits are the adjusted ones."""
@@ -105,12 +99,12 @@ class ROCBootstrap(Estimates):
     def _values(
         self, new: Any, fpr: Floats | None, errors: str, level: float | None
     ) -> tuple[pd.Index, list[Floats]]:
-        index, values = self._fit._values(new, fpr, errors, None)
+        index, values = self._fit.values(new, fpr, errors, None)
         if level is None:
             return index, values
         used = np.unique(np.concatenate([models.columns for models in self._models]))
-        X = np.zeros((len(index), len(self._fit._encoder.columns)))
-        X[:, used] = self._fit._interval_rows(new, used)
+        X = np.zeros((len(index), len(self._fit.encoder.columns)))
+        X[:, used] = self._fit.interval_rows(new, used)
         complete, limits = ~np.isnan(X).any(axis=1), np.full((2, *values[0].shape), np.nan)
         limits[:, complete] = in_parts(
             lambda part: self._limits(part, fpr, errors, level), X[complete], fpr
@@ -120,7 +114,7 @@ class ROCBootstrap(Estimates):
     def _adjusted_values(
         self, fpr: Floats | None, errors: str, level: float | None
     ) -> list[Floats]:
-        values = self._fit._adjusted_values(fpr, errors, None)
+        values = self._fit.adjusted_values(fpr, errors, None)
         return values if level is None else [*values, *self._limits(None, fpr, errors, level)]
 
 

@@ -11,7 +11,7 @@ from scipy.special import ndtr, ndtri, stdtrit
 from masvm._storage.codec import record
 from masvm._util.arrays import Floats, Ints
 from masvm.roc._regression import ClassModels, LeastSquares, triangle
-from masvm.roc._sample import Sample
+from masvm.roc._rows import ClassRows
 
 MEAN, SIGMA, SLOPES = 0, 1, slice(2, None)
 _NORMAL_FROM = 60  # degrees of freedom; from here 1.96 gives at least 94.5%
@@ -39,7 +39,7 @@ class FullModel:
     null: list[Floats]
 
     @classmethod
-    def of(cls, sample: Sample, fits: list[LeastSquares]) -> "FullModel":
+    def of(cls, sample: ClassRows, fits: list[LeastSquares]) -> "FullModel":
         """Take the covariance from normal theory, or with repeated measures from the jackknife."""
         k = sample.starts[-1]
         dof = np.array([fit.dof for fit in fits], dtype=float)
@@ -110,7 +110,7 @@ class FullModel:
         return ndtr(probit + np.multiply.outer([-1, 1], quantile * np.sqrt(variance)))
 
 
-def _jackknife(sample: Sample, fits: list[LeastSquares]) -> tuple[Floats, Floats]:
+def _jackknife(sample: ClassRows, fits: list[LeastSquares]) -> tuple[Floats, Floats]:
     """Return a root of the sum of squared changes from leaving out each subject, and the SDs.
 
     A fit follows correlated rows more closely than its degrees of freedom allow for, so the usual

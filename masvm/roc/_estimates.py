@@ -1,6 +1,5 @@
 """Curves and areas as labelled tables, for a fit and for its bootstrap alike."""
 
-from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,28 +7,28 @@ import pandas as pd
 
 from masvm._design.containers import as_table
 from masvm._util.arrays import Floats
-from masvm._util.memory import require_memory
+from masvm._util.checks import between, choice
 from masvm.roc import _plots as plots
-from masvm.roc._requests import check_request, rates
+from masvm.roc._fitted import FittedROC
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Estimates(ABC):
-    """Estimates from the selected model, with limits that a subclass supplies."""
+class Estimates:
+    """Estimates from the selected model, with the fit's limits unless a subclass has its own."""
 
-    @abstractmethod
+    _fit: FittedROC
+
     def _values(
         self, new: Any, fpr: Floats | None, errors: str, level: float | None
     ) -> tuple[pd.Index, list[Floats]]:
-        """Return the rows' labels; and estimates, lower and upper limits, a row for each."""
+        return self._fit.values(new, fpr, errors, level)
 
-    @abstractmethod
     def _adjusted_values(
         self, fpr: Floats | None, errors: str, level: float | None
     ) -> list[Floats]:
-        """Return the covariate-adjusted estimate and its limits, as one such row."""
+        return self._fit.adjusted_values(fpr, errors, level)
 
     def auc(
         self, new: Any = None, errors: str = "normal", level: float | None = 0.95
@@ -50,7 +49,7 @@ class Estimates(ABC):
         DataFrame
             ``auc``, ``lower`` and ``upper``, with the index of `new`.
         """
-        check_request(errors, level)
+        _check(errors, level)
         index, values = self._values(new, None, errors, level)
         return pd.DataFrame(_named("auc", values), index=index)
 
@@ -72,15 +71,15 @@ class Estimates(ABC):
             ``fpr``, ``tpr``, ``lower`` and ``upper``: a row for each rate within each row of
             `new`, whose label it has. So ``.loc[label]`` is one curve.
         """
-        check_request(errors, level)
-        fpr = rates(fpr)
+        _check(errors, level)
+        fpr = _rates(fpr)
         index, values = self._values(new, fpr, errors, level)
         columns = {"fpr": np.tile(fpr, len(index)), **_named("tpr", values)}
         return pd.DataFrame(columns, index=index.repeat(len(fpr)))
 
     def adjusted_auc(self, errors: str = "normal", level: float | None = 0.95) -> pd.Series:
         """Return the area under `adjusted_curve`, as ``auc``, ``lower`` and ``upper``."""
-        check_request(errors, level)
+        _check(errors, level)
         return (
             pd.DataFrame(_named("auc", self._adjusted_values(None, errors, level)))
             .iloc[0]
@@ -100,8 +99,8 @@ class Estimates(ABC):
         DataFrame
             ``fpr``, ``tpr``, ``lower`` and ``upper``.
         """
-        check_request(errors, level)
-        fpr = rates(fpr)
+        _check(errors, level)
+        fpr = _rates(fpr)
         return pd.DataFrame(
             {"fpr": fpr, **_named("tpr", self._adjusted_values(fpr, errors, level))}
         )
@@ -137,10 +136,17 @@ class Estimates(ABC):
         return plots.areas(self.auc(new, errors, level), values.infer_objects(), level, ax)
 
 
-def require_room(rows: int, fpr: Floats | None) -> None:
-    """Refuse a table of curves that cannot fit in memory."""
-    cells = rows * (1 if fpr is None else len(fpr))
-    require_memory(300 * cells, f"A table of {cells:,} points", "Ask for fewer rows or rates.")
+def _check(errors: Any, level: Any) -> None:
+    choice(errors, "errors", ["normal", "empirical"])
+    if level is not None:
+        between(level, "level", 0, 1)
+
+
+def _rates(fpr: Any) -> Floats:
+    values = np.linspace(0, 1, 101) if fpr is None else np.array(fpr, dtype=float, ndmin=1)
+    if values.ndim > 1 or not len(values) or not ((values >= 0) & (values <= 1)).all():
+        raise ValueError("fpr must hold one or more false positive rates, from 0 to 1.")
+    return values
 
 
 def _named(name: str, values: list[Floats]) -> dict[str, Floats]:

@@ -8,7 +8,7 @@ import numpy as np
 from masvm._design import Design
 from masvm._storage.codec import record
 from masvm._util.arrays import Ints
-from masvm.roc._sample import Sample
+from masvm.roc._rows import ClassRows
 from masvm.roc._selection import Method, Selection
 
 
@@ -60,7 +60,7 @@ class ROCFacts:
 
     @classmethod
     def of(
-        cls, design: Design, sample: Sample, direction: str, method: Method, selection: Selection
+        cls, design: Design, sample: ClassRows, direction: str, method: Method, selection: Selection
     ) -> "ROCFacts":
         """Collect them."""
         tuning, tuned, ranked = method.tuning, selection.tuned, selection.ranking

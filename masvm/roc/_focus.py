@@ -13,7 +13,7 @@ import numpy as np
 
 from masvm._util.arrays import Floats
 from masvm.roc._covariance import SLOPES, FullModel
-from masvm.roc._sample import Sample
+from masvm.roc._rows import ClassRows
 from masvm.roc._solver import Flags
 
 MOST_ENUMERATED = 12
@@ -59,7 +59,7 @@ def candidate_sets(narrow: Flags, supports: Flags, exhaustive: bool) -> Flags:
 
 
 def rank_candidates(
-    sample: Sample, full: FullModel, sets: Flags, focus: Focus, poll: Callable[[], None]
+    sample: ClassRows, full: FullModel, sets: Flags, focus: Focus, poll: Callable[[], None]
 ) -> Ranking:
     """Score each set of terms. The first is the narrow model, from which the criterion counts."""
     u, gradient = full.probit_auc(focus.X)

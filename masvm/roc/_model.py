@@ -1,25 +1,34 @@
 """ROC regression: from the user's data and options to results."""
 
-from typing import Any, Self
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from masvm._design import Design, Inputs
-from masvm._util import checks as options
+from masvm._util import checks
 from masvm._util.memory import require_memory
 from masvm._util.text import count, listing
 from masvm._util.workers import Workers
 from masvm.roc._facts import ROCFacts
+from masvm.roc._fitted import FittedROC
 from masvm.roc._focus import Focus
 from masvm.roc._regression import UnfittableError, fit_classes
 from masvm.roc._results import ROCResults
-from masvm.roc._sample import CLASSES, Sample
+from masvm.roc._rows import CLASSES, ClassRows
 from masvm.roc._selection import Method, select
 from masvm.roc._solver import Penalty
 from masvm.roc._tuning import Tuning
 
 _FEWEST_SUBJECTS = 2
+
+
+class _Formula(NamedTuple):
+    """Stands in the marker's place, so that both constructors share one list of arguments."""
+
+    read: Callable[..., Inputs]
 
 
 class ROCRegression:
@@ -60,47 +69,23 @@ class ROCRegression:
         sample_weight: Any = None,
         class_weight: Any = None,
     ) -> None:
-        self._direction = _checked_direction(direction, status)
+        if status is None:
+            raise TypeError("status must say which rows are cases, but is None.")
+        self._direction = checks.choice(direction, "direction", ["higher", "lower"])
         self._class_weight = class_weight
-        self._inputs = Inputs.from_arrays(
-            marker,
-            X,
-            status=status,
-            positive=positive,
-            missing=missing,
-            sample_weight=sample_weight,
+        read = marker.read if isinstance(marker, _Formula) else partial(Inputs.from_arrays, marker)
+        self._inputs = read(
+            X, status=status, positive=positive, missing=missing, sample_weight=sample_weight
         )
 
     @classmethod
-    def from_formula(
-        cls,
-        formula: str,
-        data: Any,
-        status: Any,
-        *,
-        positive: Any = None,
-        direction: str = "higher",
-        missing: str = "drop",
-        sample_weight: Any = None,
-        class_weight: Any = None,
-    ) -> Self:
+    def from_formula(cls, formula: str, data: Any, status: Any, **options: Any) -> Self:
         """Make a model from a formula such as ``"np.log(psa) ~ age + site"``.
 
         The marker is on the left. ``.`` stands for every column but the marker and those named
         as `status`, `sample_weight` or `groups`. The other parameters are those of the class.
         """
-        model = cls.__new__(cls)
-        model._direction = _checked_direction(direction, status)
-        model._class_weight = class_weight
-        model._inputs = Inputs.from_formula(
-            formula,
-            data,
-            status=status,
-            positive=positive,
-            missing=missing,
-            sample_weight=sample_weight,
-        )
-        return model
+        return cls(_Formula(partial(Inputs.from_formula, formula)), data, status, **options)
 
     def fit(
         self,
@@ -156,8 +141,8 @@ class ROCRegression:
         -------
         ROCResults
         """
-        options.choice(criterion, "criterion", ["bic", "aic", "gcv", "cv", "fic"])
-        options.choice(candidates, "candidates", ["path", "all"])
+        checks.choice(criterion, "criterion", ["bic", "aic", "gcv", "cv", "fic"])
+        checks.choice(candidates, "candidates", ["path", "all"])
         if criterion != "fic" and not (focus is focus_weights is None and candidates == "path"):
             raise ValueError("focus, focus_weights and candidates need criterion='fic'.")
         if penalty is None and (criterion != "bic" or a is not None):
@@ -165,7 +150,7 @@ class ROCRegression:
         if criterion == "fic" and not refit:
             raise ValueError("criterion='fic' chooses among refits, so it needs refit=True.")
         shape = None if penalty is None else Penalty.named(penalty, a)
-        folds, seed = options.whole_number(cv, "cv", 2), options.seed(random_state)
+        folds, seed = checks.whole_number(cv, "cv", 2), checks.seed(random_state)
         workers = Workers(n_jobs, progress)
         design = self._inputs.design(groups)
         design.class_weights(self._class_weight)
@@ -186,16 +171,10 @@ class ROCRegression:
         except UnfittableError as error:
             raise ValueError(f"{error} {_advice(method)}".strip()) from None
         facts = ROCFacts.of(design, sample, self._direction, method, selection)
-        return ROCResults.of(design, sample, facts, method, selection, seed)
+        return ROCResults(FittedROC.of(design, sample, facts, method, selection, seed))
 
 
-def _checked_direction(direction: str, status: Any) -> str:
-    if status is None:
-        raise TypeError("status must say which rows are cases, but is None.")
-    return options.choice(direction, "direction", ["higher", "lower"])
-
-
-def _sample(design: Design, direction: str) -> Sample:
+def _sample(design: Design, direction: str) -> ClassRows:
     assert design.marker is not None
     rows: Any = slice(None)
     if design.weighted:
@@ -212,7 +191,7 @@ def _sample(design: Design, direction: str) -> Sample:
     subjects = np.arange(len(marker))
     if design.groups is not None:
         subjects = pd.factorize(design.groups[rows])[0]
-    sample = Sample.split(design.X[rows], marker, design.y[rows] > 0, design.starts, subjects)
+    sample = ClassRows.split(design.X[rows], marker, design.y[rows] > 0, design.starts, subjects)
     labels = design.labels.negative, design.labels.positive
     for name, label, found in zip(CLASSES, labels, sample.subject_counts, strict=True):
         if found < _FEWEST_SUBJECTS:
@@ -239,7 +218,7 @@ def _focus(design: Design, focus: Any, weights: Any, exhaustive: bool) -> Focus:
     return Focus(encoded.X.copy(), shares / shares.sum(), exhaustive)
 
 
-def _require_full_rank(sample: Sample, design: Design) -> None:
+def _require_full_rank(sample: ClassRows, design: Design) -> None:
     advice = "FIC compares each model with the full one, so give a formula with fewer terms."
     try:
         fits = fit_classes(sample)

@@ -9,7 +9,7 @@ from masvm._util.arrays import Floats, Ints
 from masvm._util.memory import require_memory
 from masvm._util.text import count
 from masvm.roc._orthonormal import centre_in_place
-from masvm.roc._sample import CLASSES, Sample
+from masvm.roc._rows import CLASSES, ClassRows
 
 _NULL_SINGULAR_VALUE = 1e-9  # of columns with length 1
 _CELLS_IN_CACHE = 1 << 16
@@ -120,7 +120,7 @@ def _pseudo_inverse(R: Floats) -> tuple[Floats, Floats, Floats]:
     return root @ left[:, :rank].T, root, right[rank:].T
 
 
-def fit_classes(sample: Sample, columns: Ints | slice = slice(None)) -> list[LeastSquares]:
+def fit_classes(sample: ClassRows, columns: Ints | slice = slice(None)) -> list[LeastSquares]:
     """Fit the given columns in both classes."""
     return [
         least_squares(X[:, columns], y, name)
@@ -128,7 +128,7 @@ def fit_classes(sample: Sample, columns: Ints | slice = slice(None)) -> list[Lea
     ]
 
 
-def fit_full(sample: Sample) -> list[LeastSquares] | None:
+def fit_full(sample: ClassRows) -> list[LeastSquares] | None:
     """Fit every column in both classes, or return None if that leaves no residual variation."""
     if any(np.count_nonzero(np.ptp(X, axis=0)) > 2 * len(X) for X in sample.X):
         return None
@@ -179,7 +179,7 @@ class ClassModels:
         """Return the cases' mean less the controls', at rows of the columns in use."""
         return self.predict(1, X) - self.predict(0, X)
 
-    def deviations(self, sample: Sample) -> list[Floats]:
+    def deviations(self, sample: ClassRows) -> list[Floats]:
         """Return both classes' residuals, then the cases' markers less the controls' model."""
         pairs = [(0, 0), (1, 1), (1, 0)]
         X = [rows[:, self.columns] for rows in sample.X]

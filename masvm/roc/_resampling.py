@@ -8,7 +8,7 @@ import numpy as np
 from masvm._util.arrays import Floats, Ints
 from masvm._util.workers import Workers
 from masvm.roc._regression import ClassModels, LeastSquares, UnfittableError
-from masvm.roc._sample import Sample
+from masvm.roc._rows import ClassRows
 from masvm.roc._selection import Method, select
 from masvm.roc._solver import Flags
 
@@ -28,7 +28,7 @@ class Refit:
 class Resamples:
     """The resamples of one seed. They are drawn again when needed, a batch at a time."""
 
-    def __init__(self, sample: Sample, reps: int, seed: int) -> None:
+    def __init__(self, sample: ClassRows, reps: int, seed: int) -> None:
         self.sample, self.reps, self.seed = sample, reps, seed
         # Subjects with rows in both classes are a third stratum.
         kind = np.zeros(sample.n_subjects, dtype=np.intp)
@@ -71,7 +71,7 @@ class Resamples:
         return [fit for fits in workers.map(batch, self.batches, "Bootstrap", work) for fit in fits]
 
 
-def _refit(sample: Sample, method: Method, workers: Workers) -> Refit:
+def _refit(sample: ClassRows, method: Method, workers: Workers) -> Refit:
     try:
         chosen = select(sample, method, workers)
     except UnfittableError:
@@ -81,7 +81,7 @@ def _refit(sample: Sample, method: Method, workers: Workers) -> Refit:
 
 
 def _reweighted_fits(
-    sample: Sample, fits: list[LeastSquares], terms: Flags, counts: Ints
+    sample: ClassRows, fits: list[LeastSquares], terms: Flags, counts: Ints
 ) -> list[Refit | None]:
     """Fit every column to a batch at once. A resample that loses rank is left as None."""
     mean, sigma = np.empty((2, len(counts), 2))

@@ -17,7 +17,7 @@ from masvm._storage.codec import record
 from masvm._util.arrays import Floats, Ints
 from masvm.roc._covariance import MEAN, SIGMA, SLOPES, FullModel
 from masvm.roc._curves import Contrast, Empirical, Normal
-from masvm.roc._sample import Sample
+from masvm.roc._rows import ClassRows
 
 _DRAWS = 999
 _MOST_APART = 1000  # values or subjects that a draw treats singly
@@ -84,7 +84,7 @@ class Reweighting:
     seed: int
 
     @classmethod
-    def of(cls, sample: Sample, full: FullModel, seed: int) -> "Reweighting":
+    def of(cls, sample: ClassRows, full: FullModel, seed: int) -> "Reweighting":
         """Rescale the residuals to the spread of the errors that they estimate."""
         *residuals, offsets = full.models.deviations(sample)
         if sample.starts[-1]:  # without covariates, rescaling would only break the marker's ties

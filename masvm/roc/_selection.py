@@ -14,7 +14,7 @@ from masvm.roc._regression import (
     fit_classes,
     fit_full,
 )
-from masvm.roc._sample import Sample
+from masvm.roc._rows import ClassRows
 from masvm.roc._solver import Flags
 from masvm.roc._tuning import TunedPath, Tuning, tune
 
@@ -39,7 +39,7 @@ class Selection:
     ranking: Ranking | None = None
 
 
-def select(sample: Sample, method: Method, workers: Workers) -> Selection:
+def select(sample: ClassRows, method: Method, workers: Workers) -> Selection:
     """Choose terms and fit them."""
     if method.tuning is None:
         everything, fits = np.ones(len(sample.starts) - 1, dtype=bool), fit_classes(sample)

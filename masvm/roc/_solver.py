@@ -7,12 +7,12 @@ the first violation stand, and the groups that came nearest to entering join the
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 from numpy.typing import NDArray
 
 from masvm._solvers import _group
+from masvm._solvers.penalties import DEFAULT_CONCAVITY, concavity
 from masvm._util.arrays import Floats, Ints
 from masvm._util.checks import choice
 from masvm._util.memory import require_memory
@@ -20,7 +20,6 @@ from masvm.roc._orthonormal import centre_in_place, orthonormalise
 
 Flags = NDArray[np.bool_]
 
-_DEFAULT_CONCAVITY = {"scad": 3.7, "mcp": 3.0, "lasso": np.inf}
 _FEW_COLUMNS = 256  # this many are all in the working set from the start
 _LOOK_AHEAD = 16
 _WORK_PER_POLL = 4e9
@@ -36,15 +35,8 @@ class Penalty:
     @classmethod
     def named(cls, name: str, a: float | None = None) -> "Penalty":
         """Check the user's choice, and fill in the usual `a`."""
-        choice(name, "penalty", _DEFAULT_CONCAVITY)
-        if a is None:
-            return cls(name, _DEFAULT_CONCAVITY[name])
-        if name == "lasso":
-            raise ValueError("the lasso has no parameter a")
-        least = 2 if name == "scad" else 1
-        if not (isinstance(a, Real) and least < a < np.inf):
-            raise ValueError(f"a must be a number above {least} for {name}, not {a!r}")
-        return cls(name, float(a))
+        choice(name, "penalty", [*DEFAULT_CONCAVITY, "lasso"])
+        return cls(name, concavity(name, a, "a") or np.inf)
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,22 @@
 """An ROC regression on one screen."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from masvm._report.tables import Summary, Table
 from masvm._util.text import count, listing, shorten
-from masvm.roc._sample import CLASSES
-
-if TYPE_CHECKING:
-    from masvm.roc._results import ROCResults
+from masvm.roc._fitted import FittedROC
+from masvm.roc._rows import CLASSES
 
 _PENALTIES = {"scad": "group SCAD", "mcp": "group MCP", "lasso": "group lasso", None: "none"}
 _MOST_ROWS = 20
 
 
-def summarise(fit: "ROCResults") -> Summary:
+def summarise(fit: FittedROC) -> Summary:
     """Return the facts, the selected model, the adjusted areas and the notes."""
-    facts, labels = fit._facts, fit._encoder.labels
+    facts, labels = fit.facts, fit.encoder.labels
     sizes = [str(rows) for rows in facts.rows]
     if facts.subjects is not None:
         sizes = [f"{s} in {count(m, 'group')}" for s, m in zip(sizes, facts.subjects, strict=True)]
@@ -32,48 +30,48 @@ def summarise(fit: "ROCResults") -> Summary:
         ("Terms selected", f"{facts.terms.sum()} of {len(facts.terms)}"),
         ("Rows dropped", facts.n_dropped),
     ]
-    areas = [(errors, *fit.adjusted_auc(errors)) for errors in ("normal", "empirical")]
+    areas = [(e, *np.ravel(fit.adjusted_values(None, e, 0.95))) for e in ("normal", "empirical")]
     tables = [
         _coefficients(fit),
         Table("Covariate-adjusted AUC", ["Errors", "AUC", "95% lower", "95% upper"], areas),
     ]
     if facts.ranking is not None:
-        tables.append(_ranking(fit))
+        tables.append(_ranking(fit.search_table(facts.ranking)))
     return Summary("ROC regression", header, tables, list(_notes(fit)))
 
 
-def _coefficients(fit: "ROCResults") -> Table:
-    params = fit.params.iloc[[0, *(1 + fit._models.columns)]]
+def _coefficients(fit: FittedROC) -> Table:
+    params = fit.params.iloc[[0, *(1 + fit.models.columns)]]
     rows: list[tuple[object, ...]] = [
         (shorten(name, 36), controls, cases, cases - controls)
         for name, controls, cases in params[:_MOST_ROWS].itertuples(name=None)
     ]
     if len(params) > _MOST_ROWS:
         rows.append((f"({len(params) - _MOST_ROWS} more in params)", None, None, None))
-    rows.append(("Residual SD", *fit.sigma, None))
-    title = "Coefficients" if fit._facts.refit else "Penalised coefficients"
+    rows.append(("Residual SD", *fit.models.sigma, None))
+    title = "Coefficients" if fit.facts.refit else "Penalised coefficients"
     return Table(title, ["", "Controls", "Cases", "Difference"], rows)
 
 
-def _ranking(fit: "ROCResults") -> Table:
-    narrow = set(fit.fic["terms"][0])
-    best = fit.fic.sort_values("fic", kind="stable")[:5]
+def _ranking(models: pd.DataFrame) -> Table:
+    narrow = set(models["terms"][0])
+    best = models.sort_values("fic", kind="stable")[:5]
     rows = [
         (shorten(listing([t for t in terms if t not in narrow]) or "(none)", 48), fic, np.sqrt(mse))
         for terms, fic, mse in zip(best["terms"], best["fic"], best["mse"], strict=True)
     ]
-    title = f"The best of {count(len(fit.fic), 'model')} for the AUC at the focus"
+    title = f"The best of {count(len(models), 'model')} for the AUC at the focus"
     return Table(title, ["Terms added to BIC's choice", "FIC", "Root MSE"], rows)
 
 
-def _notes(fit: "ROCResults") -> Iterator[str]:
-    facts = fit._facts
+def _notes(fit: FittedROC) -> Iterator[str]:
+    facts = fit.facts
     if facts.formula:
         yield f"Formula: {shorten(facts.formula, 140)}"
     if facts.kept.any():
-        yield f"Always kept: {listing(fit._term_names(facts.kept))}."
+        yield f"Always kept: {listing(fit.term_names(facts.kept))}."
     if not facts.terms.all():
-        yield f"Not selected: {listing(fit._term_names(~facts.terms), 8)}."
+        yield f"Not selected: {listing(fit.term_names(~facts.terms), 8)}."
     if facts.weighted:
         yield "Each row counts as many times as its sample weight."
     if facts.wide:
@@ -82,7 +80,7 @@ def _notes(fit: "ROCResults") -> Iterator[str]:
             "class"
             + (", and BIC is the extended BIC." if facts.criterion in ("bic", "fic") else ".")
         )
-    if fit._full is None:
+    if fit.full is None:
         yield (
             "The full model cannot be fitted, so no interval narrower than 0 to 1 holds its level. "
             "For intervals, fit the selected terms to other rows."
@@ -92,7 +90,7 @@ def _notes(fit: "ROCResults") -> Iterator[str]:
             "Estimates are the selected model's. Intervals are the full model's, so that they "
             "hold their level after selection."
         )
-    for name, residuals in zip(CLASSES, fit._deviations, strict=False):
+    for name, residuals in zip(CLASSES, fit.deviations, strict=False):
         skewness = np.mean(residuals**3) / np.mean(residuals**2) ** 1.5
         if abs(skewness) > max(0.75, 3 * np.sqrt(6 / len(residuals))):
             yield (
@@ -100,7 +98,7 @@ def _notes(fit: "ROCResults") -> Iterator[str]:
                 "use errors='empirical', or transform the marker."
             )
     for name, columns in zip(CLASSES, facts.aliased, strict=False):
-        if names := [fit._encoder.columns[j] for j in columns]:
+        if names := [fit.encoder.columns[j] for j in columns]:
             yield (
                 f"Constant or collinear among the {name}: {listing(names)}. They get the smallest "
                 "slopes that fit (0 if constant), and an AUC that depends on this choice gets the "

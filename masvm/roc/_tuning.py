@@ -9,7 +9,7 @@ from masvm._core.folds import assign_folds
 from masvm._util.arrays import Floats, Ints
 from masvm._util.workers import Workers
 from masvm.roc._regression import LeastSquares, UnfittableError, fit_classes, fit_full
-from masvm.roc._sample import CLASSES, Sample
+from masvm.roc._rows import CLASSES, ClassRows
 from masvm.roc._solver import Flags, GroupProblem, Path, Penalty
 
 
@@ -50,7 +50,7 @@ class TunedPath:
 
 
 def tune(
-    sample: Sample, full: list[LeastSquares] | None, tuning: Tuning, workers: Workers
+    sample: ClassRows, full: list[LeastSquares] | None, tuning: Tuning, workers: Workers
 ) -> TunedPath:
     """Run the path, with each class's rows divided by its residual SD, and score each solution."""
     problem = GroupProblem(sample.X, sample.y, sample.starts, tuning.kept, workers.poll)
@@ -64,7 +64,7 @@ def tune(
 
 
 def _scales(
-    sample: Sample, problem: GroupProblem, full: list[LeastSquares] | None, tuning: Tuning
+    sample: ClassRows, problem: GroupProblem, full: list[LeastSquares] | None, tuning: Tuning
 ) -> tuple[Floats, list[LeastSquares]]:
     """Return the classes' residual SDs and the regressions that gave them.
 
@@ -81,7 +81,7 @@ def _scales(
 
 
 def _scored_path(
-    sample: Sample,
+    sample: ClassRows,
     problem: GroupProblem,
     scales: Floats,
     pilot: list[LeastSquares],
@@ -120,7 +120,7 @@ def _log_model_count(problem: GroupProblem, path: Path) -> Floats:
     return gammaln(free + 1) - gammaln(used + 1) - gammaln(free - used + 1)
 
 
-def _clustered_ranks(sample: Sample, problem: GroupProblem, pilot: list[LeastSquares]) -> Floats:
+def _clustered_ranks(sample: ClassRows, problem: GroupProblem, pilot: list[LeastSquares]) -> Floats:
     """Return the RSS that each term would remove by chance, in units of the error variance.
 
     It is the term's rank for independent rows, and more when a subject's rows share both their
@@ -139,7 +139,7 @@ def _clustered_ranks(sample: Sample, problem: GroupProblem, pilot: list[LeastSqu
     return ranks
 
 
-def _cross_validate(sample: Sample, lambdas: Floats, tuning: Tuning, workers: Workers) -> Floats:
+def _cross_validate(sample: ClassRows, lambdas: Floats, tuning: Tuning, workers: Workers) -> Floats:
     """Return the mean squared scaled error on held-out subjects, at each lambda."""
     sizes = sample.sizes
     n = int(sizes.sum())

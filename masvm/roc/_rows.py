@@ -12,7 +12,7 @@ CLASSES = ("controls", "cases")
 
 
 @dataclass(frozen=True)
-class Sample:
+class ClassRows:
     """Rows of the two classes, with markers signed so that larger ones indicate disease.
 
     Attributes
@@ -62,16 +62,16 @@ class Sample:
         """Return the columns of the terms that a mask picks."""
         return np.flatnonzero(np.repeat(terms, np.diff(self.starts)))
 
-    def take(self, rows: list[Ints]) -> "Sample":
+    def take(self, rows: list[Ints]) -> "ClassRows":
         """Return the given rows of each class."""
 
         def pick(pair: list[np.ndarray]) -> list[np.ndarray]:
             return [values[r] for values, r in zip(pair, rows, strict=True)]
 
         subjects, sources = pick(self.subjects), pick(self.sources)
-        return Sample(pick(self.X), pick(self.y), self.starts, subjects, self.repeated, sources)
+        return ClassRows(pick(self.X), pick(self.y), self.starts, subjects, self.repeated, sources)
 
-    def resample(self, counts: Ints) -> "Sample":
+    def resample(self, counts: Ints) -> "ClassRows":
         """Return ``counts[s]`` copies of each subject s, each copy a subject of its own."""
         first = np.cumsum(counts) - counts
         rows = [np.repeat(np.arange(len(codes)), counts[codes]) for codes in self.subjects]
@@ -80,4 +80,4 @@ class Sample:
             first[codes] + np.arange(len(r)) - np.searchsorted(r, r)
             for codes, r in zip(copies.subjects, rows, strict=True)
         ]
-        return Sample(copies.X, copies.y, self.starts, subjects, self.repeated, copies.sources)
+        return ClassRows(copies.X, copies.y, self.starts, subjects, self.repeated, copies.sources)
