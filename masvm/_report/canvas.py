@@ -1,12 +1,13 @@
 """What every plot shares: the optional import of matplotlib, and labels that stay text."""
 
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from masvm._util.text import shorten
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 def axes(ax: "Axes | None" = None, figsize: tuple[float, float] | None = None) -> "Axes":
@@ -14,6 +15,17 @@ def axes(ax: "Axes | None" = None, figsize: tuple[float, float] | None = None) -
     if ax is not None:
         return ax
     return pyplot().subplots(figsize=figsize, layout="constrained")[1]
+
+
+def panels(
+    rows: int, columns: int, figsize: tuple[float, float], **options: Any
+) -> tuple["Figure", Any]:
+    """Return a new figure that a plot may return, and its array of `rows` by `columns` axes."""
+    subplots = pyplot().subplots
+    from masvm._report.figure import FigureShownOnce
+
+    options |= {"figsize": figsize, "layout": "constrained", "FigureClass": FigureShownOnce}
+    return subplots(rows, columns, squeeze=False, **options)
 
 
 def pyplot() -> ModuleType:

@@ -14,25 +14,14 @@ import numpy as np
 import pandas as pd
 from statsmodels.iolib import summary, table
 
+from masvm._report import latex
 from masvm._util.text import printable
 
 WIDTH = 78
 _GAP = "  "
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*(e[+-]?\d+)?%?|inf)")
-_LATEX = str.maketrans(
-    {character: "\\" + character for character in "#$%&_{}"}
-    # At the start of a row these would be read as arguments of the line break before it.
-    | {character: "{" + character + "}" for character in "[*"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "`": r"\textasciigrave{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-    }
-)
+# A tabular cannot break across pages, and the packages that could may not be loaded.
+_LATEX_ROWS = 32
 
 
 def cell(value: object) -> str:
@@ -43,10 +32,6 @@ def cell(value: object) -> str:
         return printable(value)
     number = float(value) + 0.0
     return f"{number:.4f}" if number == 0 or 1e-3 <= abs(number) < 1e6 else f"{number:.3e}"
-
-
-def _latex(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", text.translate(_LATEX))
 
 
 def _csv(rows: Iterable[Sequence[str]]) -> str:
@@ -126,11 +111,22 @@ class Table(table.SimpleTable):
         return _without_mathjax(escaped.as_html(colwidths=0, **options))
 
     def as_latex_tabular(self, center: bool = True, **options: Any) -> str:
-        """Return the table as LaTeX, which needs the booktabs package."""
-        tabular = self._escaped(_latex, replacements={}).as_latex_tabular(False, **options)
-        if self.title:
-            tabular = f"\\textbf{{{_latex(self.title)}}}\\par\\nopagebreak\\smallskip\n{tabular}"
-        return f"\\begin{{center}}\n{tabular}\n\\end{{center}}" if center else tabular
+        """Return the table as LaTeX, which needs the booktabs package.
+
+        A long table comes in parts, each with the headers, so that pages can break between them.
+        """
+        parts = []
+        for start in range(0, len(self._rows) or 1, _LATEX_ROWS):
+            part = Table("", self._headers, self._rows[start : start + _LATEX_ROWS], self._align)
+            text = part._escaped(latex.escape, replacements={}).as_latex_tabular(False, **options)
+            if center:  # A table that is wider than the text then runs into both margins.
+                text = f"\\makebox[\\linewidth]{{%\n{text}}}"
+            if self.title:
+                title = latex.escape(self.title + (" (continued)" if start else ""))
+                unbroken = f"{{\\interlinepenalty=10000 \\textbf{{{title}}}\\par}}"
+                text = f"{unbroken}\\nopagebreak\\smallskip\n{text}"
+            parts.append(f"\\begin{{center}}\n{text}\n\\end{{center}}" if center else text)
+        return "\n\n".join(parts)
 
     def as_csv(self) -> str:
         """Return the table as CSV."""
@@ -195,7 +191,7 @@ class Summary(summary.Summary):
 
     def as_latex(self) -> str:
         """Return the summary as LaTeX, which needs the booktabs package."""
-        notes = [f"\\noindent {_latex(note)}" for note in self.notes]
+        notes = [f"\\noindent {latex.escape(note)}" for note in self.notes]
         return "\n\n".join([*(part.as_latex_tabular() for part in self.tables), *notes])
 
     def as_csv(self) -> str:
