@@ -49,7 +49,7 @@ def test_seventy_slopes_with_any_names_all_reach_the_page(typeset):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(300, 70)), columns=NAMES + [f"g_{j}" for j in range(62)])
     y = X.iloc[:, :8].sum(axis=1) + 4 * rng.normal(size=300) > 0
-    summaries = [LinearSVM(y, X).fit().summary(top=70), MASVM(y, X[NAMES]).fit().summary()]
+    summaries = [LinearSVM(y, X).fit().summary(None), MASVM(y, X[NAMES]).fit().summary()]
     page = typeset("\n\n".join(summary.as_latex() for summary in summaries))
     assert numbers(page) >= numbers("\n".join(summary.as_text() for summary in summaries))
     assert numbers(page).total() > 6 * 70
