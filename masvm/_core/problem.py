@@ -33,6 +33,8 @@ class Problem:
         How many cases each row stands for: by default 1 if it has any weight.
     parents : dict
         The lower-order terms of each interaction, which no nested candidate holds without them.
+    indicators : sequence of int
+        The columns that flag where a numeric term is missing. Each is the last of its term.
     """
 
     Z: Matrix
@@ -44,6 +46,7 @@ class Problem:
     scale: Floats
     counts: Floats
     parents: Mapping[int, Sequence[int]] = field(default_factory=dict)
+    indicators: Sequence[int] = ()
 
     @classmethod
     def standardise(
@@ -55,11 +58,23 @@ class Problem:
         *,
         counts: Floats | None = None,
         parents: Mapping[int, Sequence[int]] | None = None,
+        indicators: Sequence[int] = (),
     ) -> Self:
         """Build a problem without class weights. `X` is left as it is, and stays sparse if so."""
         Z, centre, scale = standardise(X, sample_weight)
         counts = (sample_weight > 0).astype(float) if counts is None else counts
-        return cls(Z, y, sample_weight, sample_weight, starts, centre, scale, counts, parents or {})
+        return cls(
+            Z,
+            y,
+            sample_weight,
+            sample_weight,
+            starts,
+            centre,
+            scale,
+            counts,
+            parents or {},
+            indicators,
+        )
 
     def with_class_weights(self, negative: float, positive: float) -> Self:
         """Return the same problem with each class's loss multiplied by its weight."""

@@ -1,0 +1,23 @@
+"""When unequal classes have made a hinge-loss fit ignore its covariates."""
+
+import numpy as np
+
+from masvm._util.arrays import Floats, Mask
+
+# On real frames balancing gains AUC below this share, and above it gains none on average.
+_LEAST_FOUND = 0.2
+
+
+def needs_balancing(positive: Mask, y: Floats, sample_weight: Floats) -> bool:
+    """Say whether a fit without class weights finds under a fifth of the smaller class.
+
+    Such a fit is a constant, or a constant but for a rare flag, however informative the other
+    covariates are. `positive` is its class for each training row. Equal classes are balanced
+    already.
+    """
+    totals = np.bincount(y > 0, sample_weight, minlength=2)
+    found = np.bincount(y > 0, sample_weight * (positive == (y > 0)), minlength=2)
+    smaller = totals.argmin()
+    return bool(
+        not np.isclose(*totals, 1e-9, 0) and found[smaller] < _LEAST_FOUND * totals[smaller]
+    )
