@@ -17,7 +17,5 @@ def needs_balancing(positive: Mask, y: Floats, sample_weight: Floats) -> bool:
     """
     totals = np.bincount(y > 0, sample_weight, minlength=2)
     found = np.bincount(y > 0, sample_weight * (positive == (y > 0)), minlength=2)
-    smaller = totals.argmin()
-    return bool(
-        not np.isclose(*totals, 1e-9, 0) and found[smaller] < _LEAST_FOUND * totals[smaller]
-    )
+    smaller, equal = totals.argmin(), np.ptp(totals) <= 1e-9 * totals.sum()
+    return bool(not equal and found[smaller] < _LEAST_FOUND * totals[smaller])

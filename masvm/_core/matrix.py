@@ -120,6 +120,10 @@ class SparseMatrix:
         """The same cells as `by_column`."""
         return self.by_column.tocsr()
 
+    @cached_property
+    def _squares(self) -> "csr_array":
+        return self.by_row.power(2)
+
     @property
     def shape(self) -> tuple[int, int]:
         """The numbers of rows and of columns."""
@@ -167,7 +171,7 @@ class SparseMatrix:
     def spread(self, weight: Floats) -> Floats:
         """Return each column's SD under other row weights; 0 where it is constant."""
         share = weight / weight.sum()
-        squares = self.by_row.power(2).T @ share
+        squares = self._squares.T @ share
         variance = squares - (self.by_row.T @ share) ** 2
         return np.sqrt(np.where(variance > _NO_VARIANCE * squares, variance, 0))
 

@@ -1,12 +1,13 @@
 """A classification sample as the solvers see it: standardised arrays, without names or labels."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from masvm._core.matrix import Matrix, standardise
+from masvm._core.matrix import Matrix, SparseMatrix, standardise
+from masvm._solvers._path import L1Solver
 from masvm._util.arrays import Floats, Ints, Mask
 
 if TYPE_CHECKING:
@@ -100,6 +101,12 @@ class Problem:
         free = np.maximum.reduceat(self.scale, self.starts[:-1]) > 0
         free[list(keep)] = False
         return np.flatnonzero(free)
+
+    def l1_solver(self, weight: Floats, poll: Callable[[], None]) -> L1Solver:
+        """Return a solver of the L1-penalised fit under these row weights."""
+        if isinstance(self.Z, SparseMatrix):
+            return L1Solver(self.Z.by_row, self.y, weight, poll, self.Z.offset)
+        return L1Solver(self.Z.dense(), self.y, weight, poll)
 
     def in_units(self, coefs: Floats, columns: Ints) -> Floats:
         """Turn standardised (intercept, slopes of `columns`), on the last axis, into data units."""

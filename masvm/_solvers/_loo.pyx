@@ -47,7 +47,7 @@ cdef class Candidate(Hinge):
                  const double[::1] weight, poll=None):
         cdef int j
         self.data, self.signs, self.row_weight, self.poll = Z, y, weight, poll
-        self.Z, self.y, self.p = &Z[0, 0], &y[0], Z.shape[1]
+        self.Z, self.y, self.p = &Z[0, 0] if Z.shape[1] else NULL, &y[0], Z.shape[1]
         self.enrol(weight)
         self.reshape(<int>columns.shape[0] + 1, 0)
         self.reserve(&self.fit, self.head * sizeof(double))

@@ -1,10 +1,17 @@
 from collections.abc import Callable
 
+from scipy.sparse import csr_array
+
 from masvm._util.arrays import Floats, Ints
 
 class L1Solver:
     def __init__(
-        self, Z: Floats, y: Floats, weight: Floats, poll: Callable[[], None] | None = None
+        self,
+        Z: Floats | csr_array,
+        y: Floats,
+        weight: Floats,
+        poll: Callable[[], None] | None = None,
+        offset: Floats | None = None,
     ) -> None: ...
     def solve(self, penalty: Floats) -> Floats: ...
     def lambda_max(self, factors: Floats) -> float: ...

@@ -2,6 +2,7 @@
 
 A column whose slope is zero is left out of the simplex until |sum_i alpha_i y_i z_ij| exceeds its
 penalty. Between solves few alphas change, so those sums are updated and not recomputed.
+The simplex thus holds a dense block of the columns that matter, and the design may be sparse.
 """
 
 from libc.math cimport INFINITY, fabs, sqrt
@@ -23,30 +24,50 @@ cdef enum:
 
 
 cdef class L1Solver(Band):
-    """Minimises the weighted mean hinge loss plus sum_j penalty_j |b_j|. The intercept is free."""
+    """Minimises the weighted mean hinge loss plus sum_j penalty_j |b_j|. The intercept is free.
+
+    The design is an array; or, given `offset`, a sorted CSR matrix less that from each column.
+    """
 
     cdef const double[:, ::1] data
+    cdef const double[::1] values, offset
+    cdef const Py_ssize_t[::1] row_start, column_of
     cdef const double[::1] signs
     cdef double total_weight, dual_value
     cdef const double *factors  # column j's bound is level * factors[j]
     cdef double level
     cdef double *gradient
     cdef double *priced  # each member's alpha, as counted in the gradient
-    cdef unsigned char *inside
+    cdef int *inside  # each column's coordinate, or 0
+    cdef double *most_pull  # of a sparse design: the largest |gradient| that each column can have
+    cdef int *watched  # the columns that could enter at `watch_level` or above
+    cdef Py_ssize_t watch_count
+    cdef double watch_level
     cdef bint rearranged  # since the last pricing, so rows outside the band may have changed
     cdef double waste  # row visits that a band centred afresh would have saved
 
-    def __init__(self, const double[:, ::1] Z, const double[::1] y, const double[::1] weight,
-                 poll=None):
-        cdef Py_ssize_t i
-        self.data, self.signs, self.poll = Z, y, poll
-        self.Z, self.y, self.p = &Z[0, 0], &y[0], Z.shape[1]
+    def __init__(self, Z, const double[::1] y, const double[::1] weight, poll=None, offset=None):
+        cdef Py_ssize_t i, at
+        self.signs, self.y, self.p, self.poll = y, &y[0], Z.shape[1], poll
+        if offset is None:
+            self.data = Z
+            self.Z = &self.data[0, 0]
+        else:
+            self.values, self.offset = Z.data, offset
+            self.row_start = np.asarray(Z.indptr, np.intp)
+            self.column_of = np.asarray(Z.indices, np.intp)
         self.enrol(weight)
         for i in range(self.members):
             self.total_weight += self.weight[i]
         self.reserve(&self.gradient, self.p * sizeof(double))
-        self.reserve(&self.inside, self.p)
+        self.reserve(&self.inside, self.p * sizeof(int))
         self.reserve(&self.priced, self.members * sizeof(double))
+        if self.Z == NULL:
+            self.reserve(&self.watched, self.p * sizeof(int))
+            self.reserve(&self.most_pull, self.p * sizeof(double))
+            for i in range(self.members):
+                for at in range(self.row_start[self.rows[i]], self.row_start[self.rows[i] + 1]):
+                    self.most_pull[self.column_of[at]] += self.weight[i] * fabs(self.values[at])
         # The first solve loads every row. Unless they will stay, it leaves no room for columns.
         self.d = 1
         self.reshape(1, <int>min(self.p, LANES - 1) if self.band_size() == self.members else 0)
@@ -115,7 +136,7 @@ cdef class L1Solver(Band):
     cdef int use(self, const double[::1] factors) except -1:
         if factors.shape[0] != self.p:
             raise ValueError(f"expected {self.p} penalties, not {factors.shape[0]}")
-        self.factors = &factors[0]
+        self.factors, self.watch_level = &factors[0], INFINITY
         return 0
 
     cdef double slope(self, int j) noexcept nogil:
@@ -129,7 +150,7 @@ cdef class L1Solver(Band):
         if bound <= self.total_weight:
             return bound
         for i in range(self.members):
-            most += self.weight[i] * fabs(self.Z[self.rows[i] * self.p + column])
+            most += self.weight[i] * fabs(cell(self, self.rows[i], column))
         return min(bound, 2 * most + self.total_weight)
 
     cdef double top_level(self, double guess) except -1 nogil:
@@ -212,13 +233,33 @@ cdef class L1Solver(Band):
             if alpha != self.priced[member]:
                 gain += alpha - self.priced[member]
                 row = self.rows[member]
-                vec_add(self.p, (alpha - self.priced[member]) * self.y[row], self.Z + row * self.p,
-                        self.gradient)
+                self.add_to_gradient(row, (alpha - self.priced[member]) * self.y[row])
                 self.priced[member] = alpha
-                self.spend(4.0 * self.p)
         self.dual_value += gain
         self.rearranged = False
         return self.spend(10.0 * stop)
+
+    cdef int add_to_gradient(self, Py_ssize_t row, double by) except -1 nogil:
+        cdef Py_ssize_t at
+        if self.Z != NULL:
+            vec_add(self.p, by, self.Z + row * self.p, self.gradient)
+            return self.spend(4.0 * self.p)
+        # The offsets drop out, since sum_i alpha_i y_i = 0 at every optimum.
+        for at in range(self.row_start[row], self.row_start[row + 1]):
+            self.gradient[self.column_of[at]] += by * self.values[at]
+        return self.spend(20.0 * (self.row_start[row + 1] - self.row_start[row]))
+
+    cdef void data_row(self, Py_ssize_t row, double* out) noexcept nogil:
+        cdef Py_ssize_t at
+        cdef int j
+        if self.Z != NULL:
+            Band.data_row(self, row, out)
+            return
+        for j in range(1, self.d):
+            out[j] = -self.y[row] * self.offset[self.columns[j]]
+        for at in range(self.row_start[row], self.row_start[row + 1]):
+            out[self.inside[self.column_of[at]]] += self.y[row] * self.values[at]
+        out[0] = self.y[row]
 
     cdef int admit(self) except -1 nogil:
         """Bring in the columns that most exceed their bounds, and return how many."""
@@ -228,8 +269,10 @@ cdef class L1Solver(Band):
         cdef const double* factors = self.factors
         cdef double slack = 1e-11 * sqrt(self.mass), level = min(self.level, 1e200), over
         cdef int count = 0, most = min(SMALL_BATCH + self.d // 16, BATCH), k
-        cdef Py_ssize_t j
-        for j in range(self.p):
+        cdef Py_ssize_t j, at, scanned = self.p if self.Z != NULL else self.watch(level)
+        cdef const int* watched = self.watched
+        for at in range(scanned):
+            j = at if watched == NULL else watched[at]
             over = fabs(gradient[j]) - level * factors[j]
             if over > slack and not self.inside[j]:
                 k = count
@@ -238,7 +281,7 @@ cdef class L1Solver(Band):
                     k -= 1
                 chosen[k], excess[k] = <int>j, over
                 count = min(count + 1, most)
-        self.spend(4.0 * self.p)
+        self.spend(4.0 * scanned)
         if count and (self.d + count > self.width or self.m < self.total):
             self.rebuild(chosen, count, False)
         else:
@@ -246,9 +289,19 @@ cdef class L1Solver(Band):
                 self.append(chosen[k])
         return count
 
+    cdef Py_ssize_t watch(self, double level) noexcept nogil:
+        """List the columns that could enter at `level`, and count them. Most are far too rare."""
+        cdef Py_ssize_t j
+        if level < self.watch_level:
+            self.watch_level, self.watch_count = level / 2, 0
+            for j in range(self.p):
+                self.watched[self.watch_count] = <int>j
+                self.watch_count += self.most_pull[j] > self.watch_level * self.factors[j]
+        return self.watch_count
+
     cdef void describe(self, int j, int column, double side) noexcept nogil:
         """Make coordinate j, and its penalty row, those of `column`."""
-        self.columns[j], self.inside[column] = column, True
+        self.columns[j], self.inside[column] = column, j
         self.upper[j] = self.bound(column)
         self.lower[j], self.side[j] = -self.upper[j], side
 
@@ -261,7 +314,7 @@ cdef class L1Solver(Band):
         for i in range(self.total):
             if self.head <= i < self.end:
                 row = self.rows[self.member_at[i]]
-                value = self.y[row] * self.Z[row * self.p + column]
+                value = self.y[row] * cell(self, row, column)
                 total += at_bound(self, i) * value
             else:
                 value = i == j
@@ -289,12 +342,12 @@ cdef class L1Solver(Band):
             if surplus:
                 row = self.rows[self.member_at[i]]
                 for j in range(count):
-                    pull[j] -= surplus * self.y[row] * self.Z[row * self.p + new[j]]
+                    pull[j] -= surplus * self.y[row] * cell(self, row, new[j])
         self.remember()
         self.waste, self.rearranged = 0, True
         for j in range(1, self.d):
             if prune and self.is_idle(j):
-                self.inside[self.columns[j]] = False
+                self.inside[self.columns[j]] = 0
             else:
                 self.describe(d, self.columns[j], self.side[j])
                 self.beta[d], self.h[d] = self.beta[j], self.h[j]
@@ -313,6 +366,21 @@ cdef class L1Solver(Band):
     cdef Py_ssize_t band_size(self) noexcept nogil:
         cdef Py_ssize_t size = <Py_ssize_t>(3 * sqrt(<double>self.members * self.d)) + 200
         return size if 3 * size < self.members else self.members
+
+
+cdef inline double cell(L1Solver solver, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+    if solver.Z != NULL:
+        return solver.Z[row * solver.p + column]
+    cdef Py_ssize_t low = solver.row_start[row], high = solver.row_start[row + 1], middle
+    while low < high:
+        middle = (low + high) // 2
+        if solver.column_of[middle] == column:
+            return solver.values[middle] - solver.offset[column]
+        if solver.column_of[middle] < column:
+            low = middle + 1
+        else:
+            high = middle
+    return -solver.offset[column]
 
 
 cdef inline bint precedes(Py_ssize_t term, Py_ssize_t other, const double* size) noexcept nogil:

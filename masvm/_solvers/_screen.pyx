@@ -39,9 +39,13 @@ cdef _sweep(
     const double[:, :, ::1] steps,
     Py_ssize_t size,
 ):
-    """`steps[i]` holds what row i adds to D and to F under each weight vector."""
+    """`steps[i]` holds what row i adds to D and to F under each weight vector.
+
+    If the columns have different rows, it lists those of each column in turn.
+    """
     cdef Py_ssize_t n = values.shape[1], m = steps.shape[2], j, i, k, row
     cdef Py_ssize_t carried = m if statistic == LARGEST_GAP else 2 * m
+    cdef Py_ssize_t stride = n if steps.shape[0] > n else 0
     result = np.zeros((values.shape[0], size, m))
     cdef double[:, :, ::1] out = result
     cdef double[:, ::1] state = np.empty((2, 2 * m))
@@ -53,7 +57,7 @@ cdef _sweep(
             state[:, :] = 0
             for i in range(n):
                 row = order[j, i]
-                step = &steps[row, 0, 0]
+                step = &steps[j * stride + row, 0, 0]
                 for k in range(carried):
                     now[k] += step[k]
                 if i + 1 < n and values[j, order[j, i + 1]] == values[j, row]:

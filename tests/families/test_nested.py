@@ -1,8 +1,11 @@
 """The estimator as the method page defines it, rebuilt from independent solvers."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import generated, oracle
+from scipy import sparse
 
 from masvm import MASVM, simulate
 from masvm._core.folds import assign_folds
@@ -10,6 +13,7 @@ from masvm._core.problem import Problem
 from masvm._families.libraries import average
 from masvm._families.nested.candidates import NestedPlan
 from masvm._families.nested.ordering import order_terms
+from masvm._families.nested.screening import FILTERS
 from masvm._families.settings import Settings
 from masvm._families.weighting import best_weights, choose_weights
 from masvm._util.workers import Workers
@@ -165,3 +169,55 @@ def test_a_row_of_weight_zero_is_as_good_as_absent():
     np.testing.assert_allclose(
         MASVM(y, X, sample_weight=weight).fit().params, absent.params, atol=1e-9
     )
+
+
+@pytest.mark.parametrize("order", ["l1", *FILTERS])
+@pytest.mark.parametrize(("n", "p"), [(90, 200), (2500, 30)])
+def test_a_sparse_design_gives_the_dense_fit(order, n, p):
+    rng = np.random.default_rng(n)
+    X = rng.normal(1, size=(n, p)) * (rng.random((n, p)) < rng.random(p) ** 3)
+    X[:, 0], X[:, 9] = rng.normal(1e6, size=n), 0
+    y = np.sign(oracle.standardised(X)[:, :8].sum(axis=1) + rng.normal(size=n))
+    starts, weight = [0, 1, *range(4, p + 1)], rng.integers(3, size=n) * 1.0
+    settings = Settings(order=order, n_models=6, keep=(3,), order_folds=3, library="nested")
+    dense, stored = (
+        average(problem_of(values, y, starts, weight), settings, Workers()).candidates
+        for values in (X, sparse.csr_array(X))
+    )
+    assert stored.terms == dense.terms
+    np.testing.assert_allclose(stored.coefs, dense.coefs, atol=1e-8)
+    np.testing.assert_allclose(stored.margins, dense.margins, atol=1e-7)
+
+
+@pytest.mark.parametrize("wide", [[40], [40, 40], [1, 19]])
+def test_wide_factors_that_come_first_leave_room_for_other_terms(wide):
+    widths = [*wide, *[1] * 60]
+    X = np.random.default_rng(0).normal(size=(400, sum(widths)))
+    plan = NestedPlan.make(problem_of(X, np.ones(400), np.cumsum([0, *widths])), None, (), None)
+    assert len(plan.sizes(np.arange(len(widths)))) >= 10
+
+
+@pytest.mark.parametrize("order", ["l1", "kolmogorov"])
+@pytest.mark.parametrize("keep", [(), (4,), (0, 5)])
+def test_no_candidate_holds_an_interaction_without_its_lower_order_terms(order, keep):
+    rng = np.random.default_rng(0)
+    a, b, c, d = rng.normal(size=(4, 200))
+    y = np.sign(a * b * c + a * b + 0.3 * rng.normal(size=200))
+    parents = {4: (0, 1), 5: (0, 1, 2, 4)}
+    problem = problem_of(np.column_stack([a, b, c, d, a * b, a * b * c]), y)
+    settings = Settings(order=order, keep=keep, library="nested")
+    fitted = average(replace(problem, parents=parents), settings, Workers()).candidates
+    assert sorted(fitted.terms[-1]) == list(range(6))
+    in_folds = [(*keep, *o[: len(t) - len(keep)]) for o in fitted.fold_orders for t in fitted.terms]
+    for terms in fitted.terms + in_folds:
+        assert all(set(parents.get(term, ())) <= set(terms) for term in terms)
+
+
+@pytest.mark.parametrize("order", ["l1", *FILTERS])
+def test_an_indicator_of_missing_values_neither_holds_its_term_back_nor_hides_its_signal(order):
+    rng = np.random.default_rng(0)
+    y = np.tile([1.0, -1], 500)
+    X = rng.normal(size=(1000, 5)) + np.outer(y, [0.5, 0, 0.4, 0, 0])
+    X[:, 1], X[:, 4] = rng.random(1000) < 0.02, rng.random(1000) < 0.5 + 0.45 * y
+    problem = replace(problem_of(X, y, [0, 2, 3, 5]), indicators=(1, 4))
+    assert order_terms(problem, order, [problem.weight], (), 3, Workers())[0].tolist() == [2, 0, 1]

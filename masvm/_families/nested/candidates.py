@@ -59,8 +59,10 @@ class NestedPlan:
 
     def sizes(self, order: Ints) -> list[int]:
         """Return how many terms of `order` each candidate adds."""
-        held = np.cumsum(self.widths[order[: self.most_terms]])
-        largest = min(int(np.searchsorted(held, self.most_columns)) + 1, self.most_terms)
+        widths = self.widths[order[: self.most_terms]]
+        # Wide factors that come first must leave room for other terms.
+        widths[:2] = np.minimum(widths[:2], max(self.most_columns // 3, 1))
+        largest = min(int(np.searchsorted(widths.cumsum(), self.most_columns)) + 1, self.most_terms)
         sizes = [min(1, largest)]
         while sizes[-1] < largest:
             sparse = self.thinned and sizes[-1] >= EVERY_SIZE_UP_TO

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from masvm._core.matrix import SparseMatrix
 from masvm._core.problem import Problem
 from masvm._solvers._loo import Candidate
 from masvm._util.arrays import Floats, Ints
@@ -32,8 +33,15 @@ def fit_candidate(
     n, d = len(problem.y), len(columns) + 1
     require_memory(_solver_bytes(n, d), f"A fit on {d - 1:,} columns", "Use fewer, or a penalty.")
     weight = problem.weight if weight is None else weight
-    columns = np.ascontiguousarray(columns, dtype=np.intp)
-    return Candidate(problem.Z.dense(), columns, problem.y, weight, workers.poll).coefficients
+    return _candidate(problem, np.ascontiguousarray(columns, np.intp), weight, workers).coefficients
+
+
+def _candidate(problem: Problem, columns: Ints, weight: Floats, workers: Workers) -> Candidate:
+    if isinstance(problem.Z, SparseMatrix):
+        block, columns = problem.Z.dense(columns), np.arange(len(columns))
+    else:
+        block = problem.Z.dense()
+    return Candidate(block, columns, problem.y, weight, workers.poll)
 
 
 def cross_validate(
@@ -93,7 +101,7 @@ def cross_validate(
 
     def run(task: tuple[_Fit, int, int]) -> None:
         (k, own, users), part, parts = task
-        fit = Candidate(problem.Z.dense(), own, problem.y, problem.weight, workers.poll)
+        fit = _candidate(problem, own, problem.weight, workers)
         if users[0] == _FULL_DATA:
             beta = fit.coefficients
             coefs[k, 0], coefs[k, 1 + np.searchsorted(columns, own)] = beta[0], beta[1:]

@@ -1,12 +1,14 @@
 """The paper's family: order the terms, fit each candidate, and refit it without each row."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from masvm._core.folds import Folds, assign_folds, describe_folds
 from masvm._core.problem import Problem
 from masvm._families.interface import Candidates
 from masvm._families.nested import candidates, crossval
-from masvm._families.nested.ordering import order_terms
+from masvm._families.nested.ordering import order_terms, with_parents
 from masvm._families.settings import Settings
 from masvm._util.workers import Workers
 
@@ -43,15 +45,23 @@ def nested_family(
         # Refuse before the ordering takes its time.
         K = min(plan.most_terms, settings.n_models or candidates.EVERY_SIZE_UP_TO)
         crossval.require_room(len(problem.y), K, plan.most_terms + len(keep), 1)
+        forced: list[int] = []
         if isinstance(settings.order, str):
+            # The lower-order terms of a kept interaction lead the ordering, and enter together.
+            forced = [term for term in with_parents(problem, keep) if term not in keep]
             weights = [problem.weight]
             if split is not None and _cross_fitted(settings):
                 weights += [problem.weight * (split != fold) for fold in range(split.max() + 1)]
-            orders = order_terms(problem, settings.order, weights, keep, plan.most_terms, workers)
+            enough = min(plan.most_terms, len(plan.terms) - len(forced))
+            plan = replace(plan, most_terms=enough)
+            orders = order_terms(
+                problem, settings.order, weights, [*keep, *forced], enough, workers
+            )
             del weights
         else:
             orders = [plan.terms]
-        sizes = plan.sizes(orders[0])
+        sizes = [len(forced) + size for size in plan.sizes(orders[0])]
+        orders = [np.concatenate([np.array(forced, np.intp), order]) for order in orders]
         terms = [candidates.nested(order, keep, sizes) for order in orders]
 
     fitted = crossval.cross_validate(problem, terms, split, folds.left_out, workers)

@@ -4,9 +4,11 @@ All three compare a column's distribution in the two classes, and depend only on
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from masvm._core.matrix import SparseMatrix
 from masvm._core.problem import Problem
 from masvm._solvers import _screen
 from masvm._util.arrays import Floats, Ints
@@ -27,6 +29,7 @@ def filter_scores(
 
     A term of one column gets the filter's own statistic. A wider term, whose rows have no one
     order, is tested as a whole, and gets the score of a single column that is as significant.
+    An indicator of missing values is scored apart, and its term gets the larger score.
 
     Parameters
     ----------
@@ -42,23 +45,35 @@ def filter_scores(
     """
     if method not in FILTERS:
         raise ValueError(f"the filter must be one of {FILTERS}, not {method!r}")
-    n, widths = len(problem.y), np.diff(problem.starts)
+    if len(problem.indicators):
+        starts = np.union1d(problem.starts, problem.indicators)
+        apart = replace(problem, starts=starts, indicators=())
+        firsts = np.searchsorted(starts, problem.starts[:-1])
+        return np.maximum.reduceat(filter_scores(apart, method, weights, workers), firsts, axis=1)
+    Z, widths = problem.Z, np.diff(problem.starts)
     scores = np.zeros((len(weights), len(widths)))
     mixed = [k for k, weight in enumerate(weights) if np.bincount(problem.y > 0, weight).all()]
     if not mixed:
         return scores
     steps, positive = _steps(problem.y, [weights[k] for k in mixed])
 
+    cells, total = widths * len(problem.y), steps.sum(axis=0)
+    if isinstance(Z, SparseMatrix):
+        cells = np.where(widths == 1, np.diff(Z.by_column.indptr[problem.starts]), cells)
+
     def score(terms: Ints) -> Floats:
         columns = problem.starts[terms, None] + np.arange(widths[terms[0]])
-        values = np.ascontiguousarray(problem.Z.dense(columns).transpose(1, 2, 0))
+        if isinstance(Z, SparseMatrix) and columns.shape[1] == 1:
+            return _column_scores(method, *_pool_zeros(Z, columns[:, 0], steps, total), positive)
+        values = np.ascontiguousarray(Z.dense(columns).transpose(1, 2, 0))
         if values.shape[1] == 1:
             return _column_scores(method, values[:, 0], steps, positive)
         return _wide_scores(method, values, steps, positive)
 
     blocks = []
-    for width in np.unique(widths[widths > 0]):
-        terms, size = np.flatnonzero(widths == width), max(1, _CELLS_AT_ONCE // (n * width))
+    by_size = np.argsort(cells, kind="stable")
+    for terms in np.split(by_size, np.flatnonzero(np.diff(cells[by_size], prepend=0)))[1:]:
+        size = max(1, _CELLS_AT_ONCE // cells[terms[0]])
         blocks += np.split(terms, range(size, len(terms), size))
     work = problem.Z.size * (50 + 5 * len(weights))
     results = (workers or Workers()).map(score, blocks, "Screening", work)
@@ -76,6 +91,20 @@ def _steps(y: Floats, weights: Sequence[Floats]) -> tuple[Floats, Floats]:
     np.divide(share, np.where(y[:, None] > 0, positive, -negative), out=steps[:, 0])
     steps[:, 1] = share
     return steps, positive
+
+
+def _pool_zeros(
+    Z: SparseMatrix, columns: Ints, steps: Floats, total: Floats
+) -> tuple[Floats, Floats]:
+    """Return the values and steps of columns that store equally many cells, and of one zero each.
+
+    Tied rows count together, so that zero stands for all the rows that are not stored.
+    """
+    block = Z.by_column[:, columns]
+    values = np.pad(block.data.reshape(len(columns), -1), [(0, 0), (0, 1)])
+    stored = steps[block.indices.reshape(len(columns), -1)]
+    zeros = total - stored.sum(axis=1, keepdims=True)
+    return values, np.concatenate([stored, zeros], axis=1).reshape(-1, *total.shape)
 
 
 def _column_scores(method: str, values: Floats, steps: Floats, positive: Floats) -> Floats:
