@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from masvm._util.arrays import Floats, Ints
 
@@ -37,20 +38,21 @@ def require_several(sets: Ints, weight: Floats, cause: str) -> None:
 
 
 def assign_folds(
-    y: Floats, sample_weight: Floats, count: int, groups: Ints | None, seed: int
+    y: Floats | Ints, sample_weight: Floats, count: int, groups: Ints | None, seed: int
 ) -> Ints:
     """Return each row's fold, numbered from 0.
 
     Rows, or whole groups, are shuffled within their class and given to the folds in turn. There
     are fewer than `count` folds if there are fewer of them. Rows of weight 0 change no other row's
-    fold, and neither does the choice of positive class.
+    fold, and neither does the coding of the classes, of which there may be any number.
     """
     used = sample_weight > 0
-    like_first = used & (y == y[np.argmax(used)])
+    kind = np.zeros(len(y))
+    kind[used] = 1 - pd.factorize(y[used])[0]
     if groups is None:
         groups = np.arange(len(used))
     size = np.bincount(groups, used)
-    share = np.bincount(groups, like_first) / np.maximum(size, 1)
+    share = np.bincount(groups, kind) / np.maximum(size, 1)
     units = np.random.default_rng(seed).permutation(np.flatnonzero(size))
     units = units[np.argsort(share[units], kind="stable")]
     fold_of = np.zeros(len(size), dtype=np.intp)

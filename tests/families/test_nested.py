@@ -155,6 +155,10 @@ def test_folds_are_stratified_and_keep_groups_whole():
     np.testing.assert_array_equal(np.bincount(folds, y > 0), 2)
     np.testing.assert_array_equal(np.bincount(folds), 10)
     np.testing.assert_array_equal(assign_folds(-y, problem.sample_weight, 10, None, 0), folds)
+    three = np.arange(90) % 3
+    np.testing.assert_array_equal(
+        np.bincount(3 * assign_folds(three, np.ones(90), 5, None, 0) + three), 6
+    )
     grouped = assign_folds(problem.y, problem.sample_weight, 10, np.arange(100) // 25, 0).reshape(
         4, 25
     )
