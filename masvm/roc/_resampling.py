@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from masvm._util.arrays import Floats, Ints
+from masvm._util.repeats import repeat
 from masvm._util.workers import Workers
 from masvm.roc._regression import ClassModels, LeastSquares, UnfittableError
 from masvm.roc._rows import ClassRows
@@ -65,10 +66,10 @@ class Resamples:
             return [fit or _refit(sample.resample(c), method, workers) for fit, c in pairs]
 
         n, k = sample.sizes.sum(), sample.starts[-1]
-        work = (
-            float(self.reps * n * k * min(n, k)) if n * k > 1e5 else 0
-        )  # else Python's time rules
-        return [fit for fits in workers.map(batch, self.batches, "Bootstrap", work) for fit in fits]
+        # On smaller samples the time is Python's, which threads do not share.
+        work = float(self.reps * n * k * min(n, k)) if n * k > 1e5 else 0
+        batches = repeat(batch, self.batches, "Bootstrap", workers, work)
+        return [fit for fits in batches for fit in fits]
 
 
 def _refit(sample: ClassRows, method: Method, workers: Workers) -> Refit:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from masvm._report.tables import Summary
 from masvm._storage.archive import Saveable
 from masvm._storage.codec import record
 from masvm.roc import _plots as plots
@@ -14,10 +13,11 @@ from masvm.roc._bootstrap import ROCBootstrap
 from masvm.roc._estimates import Estimates
 from masvm.roc._fitted import FittedROC
 from masvm.roc._rows import CLASSES
-from masvm.roc._summary import summarise
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from masvm._report.tables import Summary
 
 
 @record("roc_results")
@@ -74,8 +74,10 @@ class ROCResults(Estimates, Saveable):
             raise ValueError("Only a fit with criterion='fic' has this table.")
         return self._fit.search_table(search)
 
-    def summary(self) -> Summary:
+    def summary(self) -> "Summary":
         """Return the fit on one screen, with ``as_html()``, ``as_latex()`` and ``as_csv()``."""
+        from masvm.roc._summary import summarise
+
         return summarise(self._fit)
 
     def bootstrap(
