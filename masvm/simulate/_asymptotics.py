@@ -1,123 +1,21 @@
 """Theorems 3.1 and 3.3 by simulation: what the theory bounds, beside its rates, as n grows."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from masvm._averaging.model import MASVM
-from masvm._report.tables import Summary, Table
+from masvm._families.weighting import choose_weights
 from masvm._util.arrays import Floats
 from masvm._util.checks import whole_number
-from masvm.simulate import _plots as plots
+from masvm.simulate._arguments import sample_sizes
 from masvm.simulate._designs import probit
+from masvm.simulate._optimality import WEIGHTINGS, Optimality
 from masvm.simulate._population import GaussianDesign
 from masvm.simulate._runner import replicate
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-
-@dataclass(frozen=True, eq=False)
-class Optimality:
-    """The outcome of `optimality`.
-
-    Attributes
-    ----------
-    table : DataFrame
-        A row per sample, with these columns:
-
-        - ``n``, ``rep``, ``p``, ``K``, ``k_bar``: its size and number, and those of its fit.
-        - ``risk``, ``xi``, ``ratio``: EHR of the fitted weights, the least EHR of any weights,
-          and the first over the second. EHR is the expected hinge loss on a new row.
-        - ``coef_error``: the largest distance of a candidate from its population coefficients.
-        - ``cv_gap``: the largest ``|CV(w) - EHR(w)|`` among the fitted weights, the best weights
-          and the single candidates.
-        - ``optimality_rate``, ``coef_rate``, ``cv_rate``: the orders that the theory gives
-          ``ratio - 1``, ``coef_error`` and ``cv_gap``.
-        - ``cv_loss``, ``error``: the CV loss and the exact error rate of the fit.
-    design : str
-        What the samples came from.
-    """
-
-    table: pd.DataFrame
-    design: str
-
-    def __repr__(self) -> str:
-        return self.summary().as_text()
-
-    def _repr_html_(self) -> str:
-        return self.summary().as_html()
-
-    def summary(self) -> Summary:
-        """Return each quantity beside its rate, for every n."""
-        by_n = self.table.groupby("n")
-        mean, se, median = by_n.mean(), by_n.sem(), by_n.median()
-        sizes = by_n[["p", "K", "k_bar"]].max()
-        ratios = {
-            "EHR": mean["risk"],
-            "xi": mean["xi"],
-            "ratio": mean["ratio"],
-            "se": se["ratio"].map("{:.4f}".format),
-            "median": median["ratio"],
-            "rate": mean["optimality_rate"],
-        }
-        errors = {
-            "coef error": median["coef_error"],
-            "coef rate": mean["coef_rate"],
-            "CV gap": median["cv_gap"],
-            "CV rate": mean["cv_rate"],
-        }
-        return Summary(
-            "Asymptotic optimality of MA-SVM",
-            [("Design", self.design), ("Samples at each n", self.table["rep"].nunique())],
-            [
-                Table.from_frame(
-                    "Theorem 3.3: the risk over the least risk of any weights (means)",
-                    sizes[["p", "K"]].assign(**ratios),
-                ),
-                Table.from_frame(
-                    "Theorem 3.1 and Lemma 3.2: the largest errors (medians)",
-                    sizes[["k_bar"]].assign(**errors),
-                ),
-            ],
-            [
-                "EHR is the exact expected hinge loss of the fit, and xi the least EHR of any "
-                "weights on the same candidates. The theory takes their ratio to 1.",
-                "Rates are orders without constants: compare how the columns fall, not their size.",
-            ],
-        )
-
-    def plot(self) -> "Figure":
-        """Draw `plot_ratio`, `plot_coef_error` and `plot_cv_gap` side by side."""
-        figure, axes = plots.panels(3)
-        for draw, ax in zip(
-            [self.plot_ratio, self.plot_coef_error, self.plot_cv_gap], axes, strict=True
-        ):
-            draw(ax)
-        return figure
-
-    def plot_ratio(self, ax: "Axes | None" = None) -> "Axes":
-        """Plot the risk over the least risk of any weights against n, and return the axes."""
-        ax = plots.convergence(self.table, "ratio", "optimality_rate", ax, limit=1)
-        ax.set(title="The weights become optimal", ylabel=r"EHR$(\hat w)\ /\ \inf_w$ EHR$(w)$")
-        return ax
-
-    def plot_coef_error(self, ax: "Axes | None" = None) -> "Axes":
-        """Plot the largest coefficient error against n, and return the axes."""
-        ax = plots.convergence(self.table, "coef_error", "coef_rate", ax)
-        ax.set(title="Every candidate converges", ylabel=r"$\max_k \|\hat\beta_k - \beta_k^*\|$")
-        return ax
-
-    def plot_cv_gap(self, ax: "Axes | None" = None) -> "Axes":
-        """Plot the gap between the CV loss and the risk against n, and return the axes."""
-        ax = plots.convergence(self.table, "cv_gap", "cv_rate", ax)
-        ax.set(title="CV estimates the risk", ylabel=r"largest $|$CV$(w)\ -$ EHR$(w)|$")
-        return ax
 
 
 def optimality(
@@ -134,7 +32,8 @@ def optimality(
     """Fit MA-SVM to samples of growing size, and compare it with the best weights in hindsight.
 
     As in the theory, the candidates are fixed before the data are drawn: x1, then x1 and x2, and
-    so on. There are no class weights.
+    so on. There are no class weights. Selection and equal weights are measured on the same
+    candidates: see `Optimality.plot_weightings`.
 
     Parameters
     ----------
@@ -145,6 +44,7 @@ def optimality(
     reps : int
         Samples at each size. Sample `rep` is ``design.sample(n, [seed, n, rep])``.
     seed : int
+        Another gives other samples.
     n_models : int or callable, optional
         K, or a function that gives it for each n. By default, as in `MASVM.fit`.
     n_jobs : int, optional
@@ -158,13 +58,21 @@ def optimality(
     Returns
     -------
     Optimality
+
+    Examples
+    --------
+    >>> from masvm.simulate import optimality
+    >>> ratio = optimality(n=[100, 400], reps=5).table.groupby("n")["ratio"].mean()
+    >>> bool(1 < ratio[400] < ratio[100])
+    True
     """
-    sizes = sorted({whole_number(size, "n", 4) for size in (n if isinstance(n, Iterable) else [n])})
-    if not sizes:
-        raise ValueError("n must hold at least one sample size")
+    sizes = sample_sizes(n)
     reps, seed = whole_number(reps, "reps", 1), whole_number(seed, "seed", 0)
     if fit_options.get("weighting") == "select":
-        raise ValueError("the theory is of linear scores, but weighting='select' clips them")
+        raise ValueError(
+            "the theory is of linear scores, but weighting='select' clips them. Leave it out: "
+            "the result's plot_weightings() shows selection beside the average"
+        )
     if fit_options.get("library", "nested") != "nested":
         raise ValueError("the theory is of unpenalised candidates, so library must be 'nested'")
     design = probit(p=10) if design is None else design
@@ -174,14 +82,20 @@ def optimality(
     counts = {size: n_models(size) if callable(n_models) else n_models for size in sizes}
     # Sizes take turns, so that the bar moves evenly and an error at any size comes early.
     tasks = [(designs[size], size, rep, counts[size]) for rep in range(reps) for size in sizes]
-    rows = replicate(partial(_measure, seed, fit_options), tasks, n_jobs, progress)
-    table = pd.DataFrame(rows).sort_values(["n", "rep"], ignore_index=True)
-    return Optimality(table, "changes with n" if callable(design) else repr(design))
+    rows, rivals = zip(
+        *replicate(partial(_measure, seed, fit_options), tasks, n_jobs, progress), strict=True
+    )
+    table, weightings = (
+        pd.DataFrame(records).sort_values(["n", "rep"], ignore_index=True)
+        for records in (rows, [row for three in rivals for row in three])
+    )
+    return Optimality(table, "changes with n" if callable(design) else repr(design), weightings)
 
 
 def _measure(
     seed: int, fit_options: dict[str, Any], task: tuple[GaussianDesign, int, int, int | None]
-) -> dict[str, float]:
+) -> tuple[dict[str, float], list[dict[str, Any]]]:
+    """Return one sample's row of `Optimality.table`, and its rows of `weightings`."""
     design, n, rep, n_models = task
     if fit_options.get("candidates") is None:
         fit_options = {"order": design.names[1:].tolist()} | fit_options
@@ -194,9 +108,21 @@ def _measure(
     margins = design.margins(rules)
     weights = np.vstack([fit.weights, margins.best_weights(), np.eye(len(rules))])
     risks = margins.hinge_risk(weights)
-    cv = np.maximum(1 - fit.cv_margins.to_numpy() @ weights.T, 0).mean(axis=0)
+    held_out = fit.cv_margins.to_numpy()
+    cv = np.maximum(1 - held_out @ weights.T, 0).mean(axis=0)
     xi, diagnostics = risks.min(), fit.diagnostics
-    return {
+    rivals = []
+    for weighting in WEIGHTINGS:
+        if weighting == fit_options.get("weighting", "cv"):
+            w = weights[0]
+        elif weighting == "select":
+            w = weights[2 + np.argmin(cv[2:])]
+        else:
+            w = choose_weights(weighting, held_out, np.ones(n))
+        risk, error = float(margins.hinge_risk(w)), float(margins.error_rate(w))
+        figures = {"risk": risk, "ratio": risk / xi, "error": error}
+        rivals.append({"n": n, "rep": rep, "weighting": weighting} | figures)
+    row = {
         "n": n,
         "rep": rep,
         "p": diagnostics.p,
@@ -213,6 +139,7 @@ def _measure(
         "cv_loss": cv[0],
         "error": float(margins.error_rate(weights[0])),
     }
+    return row, rivals
 
 
 @lru_cache(maxsize=256)

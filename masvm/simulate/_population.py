@@ -13,6 +13,7 @@ from masvm._util.arrays import Floats, Ints
 from masvm._util.checks import whole_number
 from masvm._util.memory import require_memory
 from masvm.simulate._margins import Margins
+from masvm.simulate._scores import ScoreLaw
 
 Seed = int | Sequence[int] | np.random.SeedSequence | np.random.Generator | None
 
@@ -89,6 +90,15 @@ class GaussianDesign(ABC):
         """Return the probability that a rule misclassifies a new row, or that each rule does."""
         margins = self.margins(params)
         return _per_rule(margins.error_rate(np.eye(len(margins.gain))), params)
+
+    def auc(self, params: Any, clipped: bool = False) -> Any:
+        """Return the area under the ROC curve of a rule, or of each of several rules.
+
+        The arguments are those of `hinge_risk`. Scores that clipping ties count half.
+        """
+        margins = self.margins(params)
+        areas = [ScoreLaw.of(margins, k, clipped).auc() for k in range(len(margins.gain))]
+        return _per_rule(np.array(areas), params)
 
     def best_weights(self, model_params: Any) -> pd.Series:
         """Return the weights on the simplex whose average of the given rules has the least risk.
@@ -192,7 +202,7 @@ class GaussianDesign(ABC):
     @property
     @abstractmethod
     def _latent(self) -> tuple[Floats, Floats]:
-        """Values of t and their probabilities. See `margins.py` for t, centre, shift and C."""
+        """Values of t and their probabilities. See `_margins.py` for t, centre, shift and C."""
 
     @property
     @abstractmethod

@@ -1,21 +1,34 @@
 """One replication of a comparison: a training sample, and the means to score what was fitted."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from masvm._core.metrics import error_rate, mean_hinge
+from masvm._core.metrics import auc, error_rate, log_losses, log_odds, mean_hinge
 from masvm._core.rule import Rule
 from masvm._util.arrays import Floats, Ints
 from masvm.simulate._methods import CodedRows
 from masvm.simulate._population import GaussianDesign
+from masvm.simulate._scores import ScoreLaw
 
 # A classifier that need not be linear has no exact risk. The paper tests on this many rows.
 TEST_ROWS = 10_000
 _TEST_CELLS_AT_ONCE = 2**22
+
+Calibration = Callable[[Floats], Floats]
+
+
+class Measures(NamedTuple):
+    """How one fit does on new rows."""
+
+    error: float
+    hinge: float
+    auc: float
+    log_loss: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,22 +48,23 @@ class Draw:
             raise ValueError(f"a sample of {self.n} rows has {rarer} in one class: use a larger n")
         return CodedRows(y.astype(float), X, np.arange(X.shape[1] + 1), None)
 
-    def score_rule(self, rule: Rule) -> tuple[float, float]:
-        """Return the error rate and the hinge loss of a linear rule."""
+    def score_rule(self, rule: Rule, probability: Calibration) -> Measures:
+        """Measure a linear rule, and the probabilities that its scores give."""
         params = rule.params(self.design.n_columns)
         hinge = self.design.hinge_risk(params, rule.clipped)
-        if np.isinf(rule.threshold):  # Every row gets one class.
-            return 0.5, hinge
+        law = ScoreLaw.of(self.design.margins(params), clipped=rule.clipped)
         params[0] -= rule.threshold
-        return self.design.error_rate(params), hinge
+        one_class = abs(rule.threshold) >= (1 if rule.clipped else np.inf)
+        error = 0.5 if one_class else self.design.error_rate(params)
+        return Measures(error, hinge, law.auc(), law.log_loss(probability))
 
-    def score_classifier(self, classifier: Any) -> tuple[float, float]:
-        """Return the error rate and the hinge loss of a fitted scikit-learn classifier."""
+    def score_classifier(self, classifier: Any) -> Measures:
+        """Measure a fitted scikit-learn classifier."""
         rng = np.random.default_rng([*self.seed, 1])
         blocks = -(-TEST_ROWS * self.design.n_columns // _TEST_CELLS_AT_ONCE)
         rows = -(-TEST_ROWS // blocks)
-        losses = [_test(classifier, *self.design.sample(rows, rng)) for _ in range(blocks)]
-        return tuple(np.mean(losses, axis=0))
+        samples = (self.design.sample(rows, rng) for _ in range(blocks))
+        return _measure(*np.hstack([[y, *_predictions(classifier, X)] for y, X in samples]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,15 +98,16 @@ class Split:
         groups = None if data.groups is None else np.unique(data.groups[rows], False, True)[1]
         return CodedRows(data.y[rows], data.X[rows], data.starts, groups)
 
-    def score_rule(self, rule: Rule) -> tuple[float, float]:
-        """Return the error rate and the hinge loss of a linear rule."""
+    def score_rule(self, rule: Rule, probability: Calibration) -> Measures:
+        """Measure a linear rule, and the probabilities that its scores give."""
         rows = ~self.in_training
         scores = rule.score(self.data.X[np.ix_(rows, rule.columns)])
-        return _losses(self.data.y[rows], rule.is_positive(scores), scores)
+        return _measure(self.data.y[rows], rule.is_positive(scores), scores, probability(scores))
 
-    def score_classifier(self, classifier: Any) -> tuple[float, float]:
-        """Return the error rate and the hinge loss of a fitted scikit-learn classifier."""
-        return _test(classifier, self.data.y[~self.in_training], self.data.X[~self.in_training])
+    def score_classifier(self, classifier: Any) -> Measures:
+        """Measure a fitted scikit-learn classifier."""
+        rows = ~self.in_training
+        return _measure(self.data.y[rows], *_predictions(classifier, self.data.X[rows]))
 
 
 def fit_copy(classifier: Any, training: CodedRows, seed: list[int]) -> Any:
@@ -111,13 +126,22 @@ def fit_copy(classifier: Any, training: CodedRows, seed: list[int]) -> Any:
     return copy.fit(training.X.copy(), training.y.astype(int))
 
 
-def _test(classifier: Any, y: NDArray[Any], X: Floats) -> tuple[float, float]:
-    scores = np.full(len(y), np.nan)
+def _predictions(classifier: Any, X: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return the classes, scores and probabilities, with NaN for those that it does not give."""
+    scores = probs = np.full(X.shape[0], np.nan)
     if hasattr(classifier, "decision_function"):
         scores = classifier.decision_function(X.copy())
-    return _losses(y, classifier.predict(X) > 0, scores)
+    if hasattr(classifier, "predict_proba"):
+        probs = classifier.predict_proba(X.copy())[:, 1]
+    return classifier.predict(X), scores, probs
 
 
-def _losses(y: NDArray[Any], positive: NDArray[np.bool_], scores: Floats) -> tuple[float, float]:
+def _measure(y: Floats, predicted: NDArray[Any], scores: Floats, probs: Floats) -> Measures:
     weight = np.ones(len(y))
-    return error_rate(positive, y, weight), float(mean_hinge(y * scores, weight))
+    ranking = next(v for v in (scores, log_odds(probs), 1.0 * predicted) if not np.isnan(v).all())
+    return Measures(
+        error_rate(predicted > 0, y, weight),
+        float(mean_hinge(y * scores, weight)),
+        auc(ranking, y, weight),
+        float(log_losses(np.column_stack([1 - probs, probs]), (y > 0).astype(np.intp)).mean()),
+    )

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import expit
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
@@ -125,7 +126,7 @@ def test_error_on_a_design_allows_for_the_threshold():
     rule = MASVM(*design.sample(100, 1)).fit(library="nested")._rule
     for threshold in [1.0, np.inf, -np.inf]:
         wrong = (rule.score(X[:, rule.columns]) > threshold) != (y > 0)
-        error, _ = Draw(design, 100, [0]).score_rule(replace(rule, threshold=threshold))
+        error = Draw(design, 100, [0]).score_rule(replace(rule, threshold=threshold), expit).error
         assert error == pytest.approx(wrong.mean(), abs=0.005)
 
 
