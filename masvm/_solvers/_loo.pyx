@@ -98,6 +98,10 @@ cdef class Candidate(Hinge):
                 needed += matters[s]
             if needed:
                 self.get_ready(needed, size / <double>needed)
+            # With discrete columns or a rare class most rows are on the margin, and few hold it.
+            for s in range(sets):
+                if matters[s]:
+                    matters[s] = self.rests_on_any(&rows[bounds[s]], bounds[s + 1] - bounds[s])
             for s in range(sets):
                 if not matters[s] or s % parts != part:
                     continue
@@ -111,6 +115,13 @@ cdef class Candidate(Hinge):
                 self.refit_without(&rows[bounds[s]], bounds[s + 1] - bounds[s])
                 for i in range(bounds[s], bounds[s + 1]):
                     margins[rows[i]] = self.margin(rows[i], self.refit)
+
+    cdef bint rests_on_any(self, const Py_ssize_t* rows, Py_ssize_t count) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(count):
+            if self.member_of[rows[i]] >= 0 and self.rests_on(self.member_of[rows[i]]):
+                return True
+        return False
 
     cdef double margin(self, Py_ssize_t row, const double* beta) except? -2 nogil:
         self.data_row(row, self.raw)
@@ -246,7 +257,7 @@ cdef class Candidate(Hinge):
                 self.upper[self.place[member]] = self.weight[member]
                 self.side[self.place[member]] = self.status[member]
         self.m, self.mass, self.surplus = self.saved_m, self.saved_mass, self.saved_surplus
-        self.age, self.pivots = self.saved_age, self.saved_pivots
+        self.age, self.pivots, self.rests_on_all = self.saved_age, self.saved_pivots, True
         return 0
 
     cdef void withdraw(self, Py_ssize_t row) noexcept nogil:

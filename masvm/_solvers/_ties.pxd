@@ -16,5 +16,10 @@ cdef class Hinge(Band):
     cdef double *point
     cdef double *sign  # y, by place
     cdef Py_ssize_t signed_rows
+    # The last choice rests on the basic rows, and on the members whose `cited` equals `choices`.
+    cdef long long *cited
+    cdef long long choices
+    cdef bint rests_on_all  # or on the classes' total weights, or it is out of date
 
+    cdef bint rests_on(self, Py_ssize_t member) noexcept nogil
     cdef int approach_answer(self) except -1 nogil

@@ -17,6 +17,7 @@ from masvm._solvers._band cimport ELSEWHERE, NO_CHOICE, VERTEX
 from masvm._vector cimport read_row, vec_add, vec_dot, vec_product
 
 cdef double DEPENDENT = 1e-11
+cdef double NO_SLOPE = 1e-13
 cdef double BARRED = 1e300
 
 
@@ -29,13 +30,15 @@ cdef class Hinge(Band):
     cdef int choose(self, double tolerance) except -2 nogil:
         cdef Py_ssize_t pinned = -1, row
         cdef int k, choice = VERTEX
+        self.choices += 1
+        self.rests_on_all = False
         for k in range(self.d):
             if self.bound_met(k):
                 choice = ELSEWHERE
             else:
                 pinned = self.basis[k]
         memcpy(self.answer, self.beta, self.d * sizeof(double))
-        if choice == VERTEX:
+        if choice == VERTEX or pinned >= 0 and is_constant(self):
             return VERTEX
 
         prepare(self)
@@ -60,6 +63,12 @@ cdef class Hinge(Band):
             self.side[self.basis[k]] = 0
         return choice
 
+    cdef bint rests_on(self, Py_ssize_t member) noexcept nogil:
+        """Whether the proof of the answer uses a member. If not, it holds without that member."""
+        if self.rests_on_all or self.side[self.place[member]] >= 0:
+            return True
+        return self.cited != NULL and self.cited[member] == self.choices
+
     cdef int approach_answer(self) except -1 nogil:
         """Pivot to an optimal basis at or near the answer, so that refits have few rows to release.
 
@@ -77,6 +86,12 @@ cdef class Hinge(Band):
         return self.optimise()
 
 
+cdef bint is_constant(Hinge fit) noexcept nogil:
+    """Whether the vertex has no slopes, which no other optimum can better."""
+    fit.convert(fit.to_data, fit.beta, fit.raw)
+    return vec_dot(fit.d - 1, fit.raw + 1, fit.raw + 1) < NO_SLOPE * NO_SLOPE
+
+
 cdef int prepare(Hinge fit) except -1 nogil:
     cdef size_t across = fit.head * sizeof(double)
     cdef Py_ssize_t i
@@ -90,6 +105,7 @@ cdef int prepare(Hinge fit) except -1 nogil:
         fit.reserve(&fit.projected, across)
         fit.reserve(&fit.exchange_rate, across)
         fit.reserve(&fit.point, across)
+        fit.reserve(&fit.cited, fit.members * sizeof(long long))
         fit.reserve(&fit.sign, (fit.head + fit.members) * sizeof(double))
     for i in range(max(fit.signed_rows, fit.head), min(fit.m, fit.end)):
         fit.sign[i] = fit.y[fit.rows[fit.member_at[i]]]
@@ -164,6 +180,8 @@ cdef int least_norm(Hinge fit, Py_ssize_t pinned, double tolerance) except -2 no
             settle_intercept(fit, pinned, limits, tolerance)
             fit.convert(fit.from_data, fit.point, fit.answer)
             return ELSEWHERE
+        fit.cited[fit.member_at[limits.low_row]] = fit.choices
+        fit.cited[fit.member_at[limits.high_row]] = fit.choices
         fit.data_row(fit.rows[fit.member_at[limits.low_row]], fit.normal)
         fit.data_row(fit.rows[fit.member_at[limits.high_row]], fit.raw)
         for j in range(1, d):
@@ -204,8 +222,10 @@ cdef void settle_intercept(Hinge fit, Py_ssize_t pinned, Limits limits,
         fit.point[0] = fit.sign[pinned] * fit.rate[pinned]
     elif fit.active and sqrt(vec_dot(fit.d, fit.point, fit.point)) > tolerance:
         fit.point[0] = (limits.low + limits.high) / 2
-    elif fabs(fit.surplus) > fit.even:
-        fit.point[0] = copysign(1, fit.surplus)
+    else:
+        fit.rests_on_all = True
+        if fabs(fit.surplus) > fit.even:
+            fit.point[0] = copysign(1, fit.surplus)
 
 
 cdef bint enforce(Hinge fit, double shortfall) noexcept nogil:
