@@ -23,7 +23,8 @@ cython_args = [
 extensions = {
   'masvm': ['_runtime', '_lp'],
   'masvm/_solvers': [
-    '_band', '_ties', '_loo', '_path', '_mix', '_screen', '_ascent', '_corner', '_smooth', '_group',
+    '_band', '_ties', '_loo', '_path', '_mix', '_screen', '_ascent', '_corner', '_group',
+    '_columns', '_smooth', '_smooth_path', '_lines',
   ],
 }
 foreach folder, names : extensions

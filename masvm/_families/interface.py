@@ -1,7 +1,11 @@
 """A family: a problem and shared folds in; candidates and their held-out margins out."""
 
-from dataclasses import dataclass, field
-from typing import Protocol
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, chain
+from typing import Any, Protocol
+
+import numpy as np
 
 from masvm._core.folds import Folds
 from masvm._core.problem import Problem
@@ -39,6 +43,9 @@ class Candidates:
         The ordering made without each fold. Empty unless the ordering was cross-fitted.
     parts : list
         What each candidate adds to its linear score, or None. Empty if all are linear.
+    log_odds : list
+        The multiple of each candidate's score that is its log-odds, or None if the weighting is
+        to find one. Empty if none is known.
     """
 
     order: Ints
@@ -51,6 +58,35 @@ class Candidates:
     margins: Floats
     fold_orders: list[Ints]
     parts: list[NonlinearPart | None] = field(default_factory=list)
+    log_odds: list[float | None] = field(default_factory=list)
+
+
+def join(groups: Sequence[Candidates]) -> Candidates:
+    """Return all the candidates of some groups, with the first group's orderings."""
+    if len(groups) == 1:
+        return groups[0]
+    used = np.bincount(np.concatenate([group.columns for group in groups])) > 0
+    place, sizes = np.cumsum(used), [len(group.terms) for group in groups]
+    coefs = np.zeros((sum(sizes), 1 + used.sum()))
+    for group, last in zip(groups, accumulate(sizes), strict=True):
+        coefs[last - len(group.terms) : last, np.append(0, place[group.columns])] = group.coefs
+
+    def listed(name: str) -> list[Any]:
+        lists = (getattr(group, name) or [None] * len(group.terms) for group in groups)
+        return [*chain.from_iterable(lists)]
+
+    return replace(
+        groups[0],
+        terms=listed("terms"),
+        families=listed("families"),
+        exact=listed("exact"),
+        validation=listed("validation"),
+        log_odds=listed("log_odds"),
+        columns=np.flatnonzero(used),
+        coefs=coefs,
+        margins=np.hstack([group.margins for group in groups]),
+        parts=listed("parts") if any(group.parts for group in groups) else [],
+    )
 
 
 class Family(Protocol):

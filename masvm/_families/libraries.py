@@ -7,11 +7,11 @@ import numpy as np
 
 from masvm._core.folds import Folds
 from masvm._core.problem import Problem
-from masvm._families.interface import Average, Family
+from masvm._families.interface import Average, Family, join
+from masvm._families.linear import linear_families, repeated_folds
 from masvm._families.nested.family import nested_family, nested_folds
-from masvm._families.penalised.family import penalised_family, repeated_folds
 from masvm._families.settings import Settings
-from masvm._families.weighting import choose_weights
+from masvm._families.weighting import choose_weights, weigh_families
 from masvm._util.arrays import Ints
 from masvm._util.workers import Workers
 
@@ -22,6 +22,8 @@ class Library:
 
     Attributes
     ----------
+    extra : tuple
+        Further families, whose candidates follow those of `family`.
     papers : bool
         Whether it is the paper's estimator alone. Only then can the user describe its candidates,
         and only then can unequal classes make it constant.
@@ -29,12 +31,13 @@ class Library:
 
     folds: Callable[[Problem, Settings], Folds]
     family: Family
+    extra: tuple[Family, ...] = ()
     papers: bool = False
 
 
 LIBRARIES = {
     "nested": Library(nested_folds, nested_family, papers=True),
-    "extended": Library(repeated_folds, penalised_family),
+    "extended": Library(repeated_folds, linear_families),
 }
 
 
@@ -50,7 +53,10 @@ def average_pairs(
 def average(problem: Problem, settings: Settings, workers: Workers) -> Average:
     """Fit and cross-validate the candidates, and weight them by their held-out loss."""
     library = LIBRARIES[settings.library]
-    fitted = library.family(problem, library.folds(problem, settings), settings, workers)
+    folds, families = library.folds(problem, settings), (library.family, *library.extra)
+    fitted = join([family(problem, folds, settings, workers) for family in families])
+    if not library.papers and settings.weighting == "cv":
+        return weigh_families(fitted, problem, folds.splits[0], workers.poll)
     # Ties go to earlier candidates, and only a user's list may be out of order of size.
     by_size: slice | Ints = slice(None)
     if settings.candidates is not None:
@@ -58,6 +64,6 @@ def average(problem: Problem, settings: Settings, workers: Workers) -> Average:
         by_size = np.argsort(sizes, kind="stable")
     weights = np.empty(len(fitted.terms))
     weights[by_size] = choose_weights(
-        settings.weighting, fitted.margins[:, by_size], problem.weight, workers.poll
+        settings.weighting, fitted.margins[:, by_size], problem.weight, workers.poll, problem.counts
     )
     return Average(fitted, weights)

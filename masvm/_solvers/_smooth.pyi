@@ -1,11 +1,25 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
+from masvm._solvers._columns import Columns
 from masvm._util.arrays import Floats, Ints
 
-class SmoothSolver:
-    scores: Floats
-    pulls: Floats
+class SmoothFit:
+    null: float
+    intercept: float
     def __init__(
-        self, Zt: Floats, y: Floats, share: Floats, poll: Callable[[], None] | None
+        self,
+        Z: Columns,
+        y: Floats,
+        weight: Floats,
+        left_out: Ints,
+        tolerance: float,
+        poll: Callable[[], None] | None,
     ) -> None: ...
-    def solve(self, columns: Ints, l1: Floats | None, l2: float, coefs: Floats) -> None: ...
+    def fit(
+        self,
+        columns: Iterable[int],
+        scales: Iterable[float],
+        bears_l1: Iterable[bool],
+        l1: float,
+        l2: float,
+    ) -> Floats: ...

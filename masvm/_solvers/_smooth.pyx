@@ -1,210 +1,222 @@
 """Penalised fits of the smooth hinge, L(m) = (sqrt(4 + m^2) - m) / 2.
 
-Minimise  sum_i share_i L(y_i (b_0 + b'z_i)) + sum_j l1_j |b_j| + l2 / 2 |b|^2.
+Minimise  sum_i share_i L(y_i (b_0 + b'z_i)) + l1 sum_j |b_j / s_j| + l2 / 2 sum_j (b_j / s_j)^2
+over a growing set of columns, where s_j is a column's scale.
 
 Each Newton step solves a penalised least-squares problem, on columns centred by the curvature so
 that the intercept stays optimal: by coordinate descent if there is an L1 penalty, and otherwise by
 conjugate gradients, which suffer less from collinear columns. The step is halved until it descends.
 """
 
-from libc.math cimport copysign, fabs
-from libc.string cimport memset
+cimport cython
+from libc.math cimport copysign, fabs, sqrt
+from libc.string cimport memcpy, memset
 
 from masvm._runtime cimport Runtime
-from masvm._vector cimport vec_add
+from masvm._solvers._columns cimport (
+    PAD, Columns, Span, column_add, column_add_weighted, column_dot, column_moments, rows_add,
+    rows_smooth_hinge, rows_weigh,
+)
 
 import numpy as np
 
-
-cdef extern from "_smooth.h" nogil:
-    double smooth_dot(int n, const double* a, const double* b)
-    void smooth_move(int n, double step, const double* weight, const double* z, double centre,
-                     double* out)
-    void smooth_product(int n, const double* a, const double* b, double* out)
-    void smooth_rows(int n, const double* y, const double* share, const double* score,
-                     double* loss, double* pull, double* curvature)
-
-cdef double TOLERANCE = 1e-7  # on a Newton step's relative gain
-cdef double SETTLED = 1e-3  # a step ends when a sweep gains this much of what its first did
-cdef int MOST_STEPS = 1000, MOST_SWEEPS = 200, MOST_HALVINGS = 60
+cdef double SETTLED = 1e-2  # a step ends when a sweep gains this much of what its first did
+cdef int MOST_STEPS = 1000, MOST_SWEEPS = 100, MOST_HALVINGS = 60
 
 
-cdef class SmoothSolver(Runtime):
-    """Fits with one set of row weights. `Zt` has a row for each column of the design.
+@cython.final
+cdef class SmoothFit(Runtime):
+    """A fit without the rows `left_out`. It starts as the best constant, `null`.
 
-    After a fit, `scores` has every row's score, and `pulls` is minus the derivative of the loss
-    in each score.
+    Some weight must remain. With a whole class left out, the fit stays a constant.
+    Newton's method stops at a step that gains under `tolerance` times the objective.
     """
 
-    cdef readonly object scores, pulls
-    cdef const double[:, ::1] Zt
-    cdef const double[::1] y, share, l1
-    cdef const Py_ssize_t[::1] columns
-    cdef double[::1] b, score, pull
-    cdef double l2, total_curvature
-    cdef int n
-    cdef bint sparse
-    cdef double *curvature
-    cdef double *residual
-    cdef double *scratch
-    cdef double *change
-    cdef double *before
-    cdef double *centre
-    cdef double *diagonal  # negative until the step needs it
-    cdef double *gradient
-    cdef double *direction
-
-    def __init__(self, Zt, y, share, poll):
-        self.Zt, self.y, self.share, self.poll, self.n = Zt, y, share, poll, len(y)
-        self.scores, self.pulls = np.zeros((2, self.n))
-        self.score, self.pull = self.scores, self.pulls
-        self.reserve(&self.curvature, self.n * sizeof(double))
-        self.reserve(&self.residual, self.n * sizeof(double))
-        self.reserve(&self.scratch, self.n * sizeof(double))
-        self.reserve(&self.change, self.n * sizeof(double))
-
-    def solve(self, columns, l1, double l2, coefs):
-        """Move `coefs`, the intercept and the slopes of `columns`, to the optimum.
-
-        `l1` may be None. `l2` must be positive, and each class must have some share.
-        """
-        self.columns, self.l1, self.l2, self.b = columns, l1, l2, coefs
-        self.sparse = l1 is not None
-        cdef size_t size = self.b.shape[0] * sizeof(double)
+    def __init__(self, Columns Z, const double[::1] y, const double[::1] weight,
+                 const Py_ssize_t[::1] left_out, double tolerance, poll):
+        cdef int i, first = Z.n, last = 0, n = Z.padded
+        cdef double positive = 0, negative = 0
+        self.Z, self.tolerance, self.poll = Z, tolerance, poll
+        self.reserve(&self.y, 6 * <size_t>n * sizeof(double))
+        self.share, self.score, self.curvature = self.y + n, self.y + 2 * n, self.y + 3 * n
+        self.residual, self.change = self.curvature + n, self.curvature + 2 * n
         with nogil:
-            self.reserve(&self.before, size)
-            self.reserve(&self.centre, size)
-            self.reserve(&self.diagonal, size)
-            self.reserve(&self.gradient, size)
-            self.reserve(&self.direction, size)
-            self.descend()
+            memcpy(self.y, &y[0], Z.n * sizeof(double))
+            memcpy(self.share, &weight[0], Z.n * sizeof(double))
+            for i in range(left_out.shape[0]):
+                self.share[left_out[i]] = 0
+            for i in range(Z.n):
+                positive += self.share[i] * (1 + y[i]) / 2
+                negative += self.share[i] * (1 - y[i]) / 2
+                if self.share[i] > 0:
+                    first, last = min(first, i), i
+            for i in range(Z.n):
+                self.share[i] /= positive + negative
+            first = first // PAD * PAD
+            self.span = Span(first, (last + PAD - first) // PAD * PAD)
+            self.both_classes = min(positive, negative) > 0
+            if self.both_classes:
+                self.null = (positive - negative) / sqrt(positive) / sqrt(negative)
+            self.intercept = self.null
+            self.evaluate()
 
-    cdef int descend(self) except -1 nogil:
+    def fit(self, columns, scales, bears_l1, double l1, double l2):
+        """Add these columns, and return the optimal intercept and slopes, in order of entry."""
+        for column, scale, bears in zip(columns, scales, bears_l1, strict=True):
+            self.add(column, scale, bears)
+        self.solve(l1, l2)
+        slopes = np.array([self.slopes[j].value for j in range(self.size)])
+        used = [self.slopes[j].column for j in range(self.size)]
+        return np.append(self.intercept - slopes @ self.Z.base[used], slopes)
+
+    cdef int add(self, Py_ssize_t column, double scale, bint bears_l1) except -1 nogil:
+        """Let a column into the next fit."""
+        if self.size == self.room:
+            self.room = 2 * self.room + 32
+            self.reserve(&self.slopes, self.room * sizeof(Slope))
+        cdef Slope* b = self.slopes + self.size
+        b.z, b.column = self.Z.columns[column], column
+        b.l1, b.l2 = bears_l1 / scale, 1 / (scale * scale)
+        self.size += 1
+        self.cells += b.z.count + 8
+        return 0
+
+    cdef int solve(self, double l1, double l2) except -1 nogil:
+        """Move to the optimum. `l2` must be positive."""
         cdef Py_ssize_t j
-        cdef double last, value = self.objective()
+        cdef double last, value, before
         cdef int _step, _halving
+        if not self.both_classes or self.size == 0:
+            return 0
+        self.l1, self.l2 = l1, l2
+        value = self.objective()
         for _step in range(MOST_STEPS):
-            for j in range(self.b.shape[0]):
-                self.before[j] = self.b[j]
-            self.newton_step(TOLERANCE * value)
-            last = value
+            last, before = value, self.intercept
+            self.begin_step()
+            if l1 > 0:
+                self.coordinate_descent(self.tolerance * value)
+            else:
+                self.conjugate_gradients(self.tolerance * value)
             for _halving in range(MOST_HALVINGS):
+                self.evaluate()
                 value = self.objective()
-                if value <= last * (1 + TOLERANCE):
+                if value <= last * (1 + 1e-12):
                     break
-                for j in range(self.b.shape[0]):
-                    self.b[j] = (self.b[j] + self.before[j]) / 2
-            if fabs(last - value) <= TOLERANCE * last:
+                self.intercept = (self.intercept + before) / 2
+                for j in range(self.size):
+                    self.slopes[j].value = (self.slopes[j].value + self.slopes[j].before) / 2
+            if last - value <= self.tolerance * last:
                 return 0
         return self.fail("Newton's method did not settle")
 
-    cdef double objective(self) except -1 nogil:
-        """Return the objective at `b`, and set the rows' scores and derivatives."""
-        cdef Py_ssize_t i, j
-        cdef double slope, penalty = 0
-        for i in range(self.n):
-            self.score[i] = self.b[0]
-        for j in range(self.columns.shape[0]):
-            slope = self.b[1 + j]
-            if slope != 0:
-                vec_add(self.n, slope, self.column(j), &self.score[0])
-                penalty += self.l2 / 2 * slope * slope
-                if self.sparse:
-                    penalty += self.l1[j] * fabs(slope)
-                self.spend(self.n)
-        smooth_rows(self.n, &self.y[0], &self.share[0], &self.score[0], self.scratch,
-                    &self.pull[0], self.curvature)
-        return penalty + smooth_dot(self.n, &self.share[0], self.scratch)
+    cdef int evaluate(self) except -1 nogil:
+        """Set every row's score, and the loss with its derivatives.
 
-    cdef int newton_step(self, double negligible) except -1 nogil:
-        cdef Py_ssize_t i
-        cdef double shift = 0, total = 0
-        for i in range(self.n):
-            shift += self.pull[i]
-            total += self.curvature[i]
-        shift /= total
-        self.total_curvature = total
-        self.b[0] += shift
-        for i in range(self.n):
-            self.residual[i] = self.pull[i] - shift * self.curvature[i]
-        return self.coordinates(negligible) if self.sparse else self.conjugate(negligible)
+        `residual` is minus the derivative in each score, once the intercept has moved by `shift`.
+        """
+        cdef Py_ssize_t j
+        cdef int i, first = self.span.first
+        cdef double intercept = self.intercept
+        cdef double* score = self.score
+        cdef double[3] totals
+        for i in range(self.Z.padded):
+            score[i] = intercept
+        for j in range(self.size):
+            if self.slopes[j].value != 0:
+                column_add(&self.slopes[j].z, Span(0, self.Z.padded), self.slopes[j].value, score)
+        rows_smooth_hinge(self.span.count, self.y + first, self.share + first, score + first,
+                          self.residual + first, self.curvature + first, totals)
+        self.loss, self.total_curvature, self.shift = totals[0], totals[2], totals[1] / totals[2]
+        rows_add(self.span.count, -self.shift, self.curvature + first, self.residual + first)
+        return self.spend(self.cells + 10.0 * self.Z.n)
 
-    cdef inline const double* column(self, Py_ssize_t j) noexcept nogil:
-        return &self.Zt[self.columns[j], 0]
+    cdef double objective(self) noexcept nogil:
+        cdef Py_ssize_t j
+        cdef double sizes = 0, squares = 0
+        for j in range(self.size):
+            sizes += self.slopes[j].l1 * fabs(self.slopes[j].value)
+            squares += self.slopes[j].l2 * self.slopes[j].value * self.slopes[j].value
+        return self.loss + self.l1 * sizes + self.l2 / 2 * squares
 
-    cdef void measure(self, Py_ssize_t j) noexcept nogil:
-        """Set a column's centre, and its curvature about that centre."""
-        cdef const double* z = self.column(j)
-        cdef double moment = smooth_dot(self.n, self.curvature, z)
-        smooth_product(self.n, self.curvature, z, self.scratch)
-        self.centre[j] = moment / self.total_curvature
-        self.diagonal[j] = max(smooth_dot(self.n, self.scratch, z) - moment * self.centre[j], 0)
+    cdef int begin_step(self) except -1 nogil:
+        """Move the intercept, and set each column's centre, curvature and gradient of the loss."""
+        cdef Py_ssize_t j
+        cdef double inverse = 1 / self.total_curvature
+        cdef double[3] moments
+        cdef Slope* b
+        self.intercept += self.shift
+        for j in range(self.size):
+            b = self.slopes + j
+            column_moments(&b.z, self.span, self.residual, self.curvature, moments)
+            b.before, b.gradient, b.centre = b.value, moments[0], moments[1] * inverse
+            b.diagonal = max(moments[2] - moments[1] * b.centre, 0) + self.l2 * b.l2
+        return self.spend(2 * self.cells)
 
-    cdef int conjugate(self, double negligible) except -1 nogil:
-        cdef Py_ssize_t j, count = self.columns.shape[0]
-        cdef double gain = 0, last, enough, memory, centre, bend, step
-        cdef int sweep
+    cdef int conjugate_gradients(self, double negligible) except -1 nogil:
+        cdef Py_ssize_t j
+        cdef int sweep, first = self.span.first, count = self.span.count
+        cdef double gain = 0, step = 0, last, enough, memory, centre, bend, slope
+        cdef Slope* b
         for sweep in range(MOST_SWEEPS):
             last, gain = gain, 0
-            for j in range(count):
-                if sweep == 0:
-                    self.measure(j)
-                step = smooth_dot(self.n, self.column(j), self.residual) - self.l2 * self.b[1 + j]
-                self.gradient[j] = step / (self.diagonal[j] + self.l2)
-                gain += step * self.gradient[j]
-                self.spend(8.0 * self.n)
+            for j in range(self.size):
+                b = self.slopes + j
+                b.value += step * b.direction
+                slope = column_dot(&b.z, self.span, self.residual) if sweep else b.gradient
+                slope -= self.l2 * b.l2 * b.value
+                b.gradient = slope / b.diagonal
+                gain += slope * b.gradient
             if sweep == 0:
-                enough = max(SETTLED * gain, 1e-3 * negligible)
+                enough = max(SETTLED * gain, SETTLED * negligible)
             if gain <= enough:
-                break
+                return 0
             memory = gain / last if sweep else 0
             centre = bend = 0
-            memset(self.scratch, 0, self.n * sizeof(double))
-            for j in range(count):
-                step = self.direction[j] = self.gradient[j] + memory * self.direction[j]
-                vec_add(self.n, step, self.column(j), self.scratch)
-                centre += step * self.centre[j]
-                bend += self.l2 * step * step
-            memset(self.change, 0, self.n * sizeof(double))
-            smooth_move(self.n, 1, self.curvature, self.scratch, centre, self.change)
-            step = gain / (bend + max(smooth_dot(self.n, self.change, self.scratch), 0))
-            vec_add(self.n, -step, self.change, self.residual)
-            for j in range(count):
-                self.b[1 + j] += step * self.direction[j]
-            self.b[0] -= step * centre
+            memset(self.change + first, 0, count * sizeof(double))
+            for j in range(self.size):
+                b = self.slopes + j
+                b.direction = b.gradient + memory * b.direction
+                column_add(&b.z, self.span, b.direction, self.change)
+                centre += b.direction * b.centre
+                bend += b.l2 * b.direction * b.direction
+            step = gain / (
+                self.l2 * bend
+                + rows_weigh(count, centre, self.curvature + first, self.change + first)
+            )
+            rows_add(count, -step, self.change + first, self.residual + first)
+            self.intercept -= step * centre
+            self.spend(2 * self.cells)
+        for j in range(self.size):
+            self.slopes[j].value += step * self.slopes[j].direction
         return 0
 
-    cdef int coordinates(self, double negligible) except -1 nogil:
+    cdef int coordinate_descent(self, double negligible) except -1 nogil:
+        """The true residual is ``residual + shift * curvature``, so sparse columns stay sparse."""
         cdef Py_ssize_t j
-        cdef double gain, enough
+        cdef double gain, enough, target, step, shift = 0
         cdef int sweep
+        cdef Slope* b
         for sweep in range(MOST_SWEEPS):
             gain = 0
-            for j in range(self.columns.shape[0]):
-                if sweep == 0:
-                    self.diagonal[j] = -1
-                if sweep == 0 or self.b[1 + j] != 0:
-                    gain += self.update(j)
-                    self.spend(8.0 * self.n)
+            for j in range(self.size):
+                b = self.slopes + j
+                if b.value == 0 and (sweep or fabs(b.gradient) <= self.l1 * b.l1):
+                    continue
+                target = (
+                    column_dot(&b.z, self.span, self.residual)
+                    + shift * b.centre * self.total_curvature
+                    + (b.diagonal - self.l2 * b.l2) * b.value
+                )
+                target = copysign(max(fabs(target) - self.l1 * b.l1, 0), target) / b.diagonal
+                step, b.value = target - b.value, target
+                if step != 0:
+                    column_add_weighted(&b.z, self.span, -step, self.curvature, self.residual)
+                    shift += step * b.centre
+                    gain += step * step * b.diagonal
+            self.spend(2 * self.cells)
             if sweep == 0:
                 enough = max(SETTLED * gain, 0.1 * negligible)
             if gain <= enough:
                 break
+        self.intercept -= shift
         return 0
-
-    cdef double update(self, Py_ssize_t j) noexcept nogil:
-        """Minimise the step's quadratic in one slope, and return about twice the gain."""
-        cdef double slope = self.b[1 + j], step
-        cdef double target = smooth_dot(self.n, self.column(j), self.residual)
-        if slope == 0 and fabs(target) <= self.l1[j]:
-            return 0
-        if self.diagonal[j] < 0:
-            self.measure(j)
-        target += self.diagonal[j] * slope
-        self.b[1 + j] = (
-            copysign(max(fabs(target) - self.l1[j], 0), target) / (self.diagonal[j] + self.l2)
-        )
-        step = self.b[1 + j] - slope
-        self.b[0] -= step * self.centre[j]
-        smooth_move(self.n, -step, self.curvature, self.column(j), self.centre[j], self.residual)
-        return step * step * (self.diagonal[j] + self.l2)

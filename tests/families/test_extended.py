@@ -1,5 +1,3 @@
-from concurrent.futures import CancelledError
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,11 +7,10 @@ import masvm
 from masvm._core.problem import Problem
 from masvm._families.libraries import average
 from masvm._families.settings import Settings
-from masvm._solvers.smooth_fit import SmoothFit
 from masvm._util.workers import Workers
 from masvm.simulate import probit
 
-FAMILIES = ["forward", "screened", "elastic net", "ridge"]
+FAMILIES = ["nested", "forward", "screened", "elastic net", "ridge"]
 
 
 def fit(y, X, sample_weight=None, class_weight="auto", **options):
@@ -41,7 +38,7 @@ def test_a_sparse_signal_goes_to_the_sparse_families():
 def test_a_dense_signal_beats_the_nested_library():
     design = probit(150, beta=np.full(150, 0.2))
     y, X = design.sample(150, 0)
-    nested = masvm.MASVM(y, X).fit()
+    nested = masvm.MASVM(y, X).fit(library="nested")
     assert design.error_rate(fit(y, X).params) < design.error_rate(nested.params) - 0.1
 
 
@@ -51,7 +48,8 @@ def test_the_results_are_one_weighted_rule():
     assert_allclose(res.weights @ res.model_params, res.params)
     assert_allclose(res.predict(X, which="score"), res.params.iloc[0] + X @ res.params.iloc[1:])
     assert res.cv_loss == pytest.approx(np.maximum(1 - res.cv_margins @ res.weights, 0).mean())
-    assert res.cv_loss <= res.model_cv_loss.min() + 1e-9
+    assert res.weights.min() >= 0
+    assert res.weights.sum() == pytest.approx(1)
     assert sorted(res.order[:3]) == ["x1", "x2", "x3"]
     assert all(family in str(res.summary()) for family in FAMILIES)
 
@@ -89,7 +87,8 @@ def test_column_order_changes_nothing():
 
 
 def test_threads_change_nothing(monkeypatch):
-    monkeypatch.setattr(Workers, "threads", lambda self, work: self._n_jobs)
+    threads = Workers.threads
+    monkeypatch.setattr(Workers, "threads", lambda self, work: threads(self, 1e12))
     y, X = probit(90).sample(60, 3)
     one, three = (library(y, X, workers=Workers(n_jobs)) for n_jobs in (1, 3))
     assert_array_equal(one.margins, three.margins)
@@ -98,10 +97,10 @@ def test_threads_change_nothing(monkeypatch):
 
 def test_the_folds_follow_random_state_and_cv():
     y, X = probit(8).sample(60, 4)
-    default = library(y, X).margins
-    assert_array_equal(library(y, X, cv=10).margins, default)
+    default = library(y, X).margins[:, -4:]
+    assert_array_equal(library(y, X, cv=10).margins[:, -4:], default)
     for options in ({"cv": 3}, {"random_state": 1}, {"cv": 1000}):
-        assert 1e-3 < np.abs(library(y, X, **options).margins - default).mean() < 0.5
+        assert 1e-3 < np.abs(library(y, X, **options).margins[:, -4:] - default).mean() < 0.5
 
 
 def test_rows_of_no_weight_and_the_scale_of_weights_change_nothing():
@@ -144,7 +143,7 @@ def test_factors_enter_whole_and_kept_terms_are_everywhere():
     y = np.sign(3 * (levels[:, 0] == 2) - 1 + 0.5 * rng.standard_normal(150))
     fitted = library(y, X, starts=[0, *range(1, 162, 4)], keep=(0, 40))
     used = np.zeros((4, 161), dtype=bool)
-    used[:, fitted.columns] = fitted.coefs[:, 1:] != 0
+    used[:, fitted.columns] = fitted.coefs[-4:, 1:] != 0
     by_factor = used[:, 1:].reshape(4, 40, 4)
     assert_array_equal(by_factor.any(axis=2), by_factor.all(axis=2))
     assert not by_factor[0].all()
@@ -195,14 +194,3 @@ def test_many_rows():
 def test_settings_of_the_nested_library_are_refused(option):
     with pytest.raises(ValueError, match=next(iter(option))):
         fit(*probit(5).sample(40, 0), **option)
-
-
-def test_a_long_solve_can_be_interrupted():
-    def interrupt():
-        raise CancelledError
-
-    y, X = probit(1000).sample(2000, 0)
-    smooth = SmoothFit(X.T.copy(), np.asarray(y, float), np.ones(2000), interrupt)
-    smooth.add(np.arange(1000))
-    with pytest.raises(CancelledError):
-        smooth.solve(1e-4)

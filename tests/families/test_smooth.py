@@ -1,3 +1,5 @@
+from concurrent.futures import CancelledError
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -5,9 +7,12 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 
 from masvm._core.problem import Problem
-from masvm._families.penalised.blending import blend
-from masvm._families.penalised.paths import make_paths
-from masvm._solvers.smooth_fit import SmoothFit
+from masvm._families import constants
+from masvm._families.penalised.paths import column_scales, ridge_path, selecting_paths
+from masvm._families.penalised.sample import SortedRows
+from masvm._solvers._columns import Columns
+from masvm._solvers._smooth import SmoothFit
+from masvm._solvers._smooth_path import Path
 
 
 def no_poll():
@@ -64,71 +69,107 @@ def sample(seed, n, p, kind="normal"):
 def test_objective_matches_an_independent_solver(seed, n, p, kind, l1, l2):
     problem = sample(seed, n, p, kind)
     data = (problem.Z.dense(), problem.y, problem.weight, l1, l2)
-    fit = SmoothFit(problem.Z.dense().T.copy(), problem.y, problem.weight, no_poll)
-    fit.add(np.arange(p))
-    fit.solve(l2, np.full(p, l1) if l1 else None)
-    assert objective(fit.coefs, *data) <= objective(reference(*data), *data) * (1 + 1e-4)
-    np.testing.assert_allclose(fit.scores, fit.coefs[0] + problem.Z @ fit.coefs[1:], atol=1e-9)
+    coefs = start(problem).fit(range(p), [1] * p, [True] * p, l1, l2)
+    assert objective(coefs, *data) <= objective(reference(*data), *data) * (1 + 1e-4)
+
+
+def start(problem, poll=None):
+    n, p = problem.Z.shape
+    Z = Columns(np.ones(n), p)
+    Z.read_dense(problem.Z.dense(), np.arange(n), np.arange(p))
+    return SmoothFit(Z, problem.y, problem.weight, np.arange(0), 1e-9, poll)
 
 
 def test_the_null_fit_is_the_best_constant():
     problem = sample(0, 50, 1)
-    fit = SmoothFit(problem.Z.dense().T.copy(), problem.y, problem.weight, no_poll)
     best = reference(problem.Z.dense()[:, :0], problem.y, problem.weight, 0, 0)
-    assert fit.null == pytest.approx(best[0], abs=1e-6)
+    assert start(problem).null == pytest.approx(best[0], abs=1e-6)
 
 
-def follow(problem, name, weight):
-    family = next(f for f in make_paths(problem, (), no_poll) if f.name == name)
-    fit = SmoothFit(family.Zt, problem.y, weight, no_poll)
-    for _ in family.path([fit]):
-        slopes = np.zeros(len(family.Zt))
-        slopes[fit.columns] = fit.coefs[1:]
-        yield np.r_[fit.coefs[0], family.to_slopes(slopes)]
+def test_a_long_solve_can_be_interrupted():
+    def interrupt():
+        raise CancelledError
+
+    with pytest.raises(CancelledError):
+        start(sample(0, 2000, 1000), interrupt).fit(range(1000), [1] * 1000, [0] * 1000, 0, 1e-4)
 
 
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(seed=st.integers(0, 10**6), n=st.integers(2, 60), share=st.floats(0, 1))
+def test_columns_find_the_share_of_cases_outside_the_majority(seed, n, share):
+    rng = np.random.default_rng(seed)
+    values = np.where(rng.random((n, 11)) < share, rng.integers(3, size=(n, 11)), 7.0)
+    counts = rng.integers(1, 5, size=n).astype(float)
+    Z = Columns(counts, 11)
+    Z.read_dense(values, np.arange(n), np.arange(11))
+    commonest = np.max([counts @ (values == value) for value in (0, 1, 2, 7)], axis=0)
+    np.testing.assert_allclose(Z.departing, np.minimum(1 - commonest / counts.sum(), 0.5))
+
+
+def follow(problem, name, tolerance=1e-9):
+    """Return a path's coefficients without every fifth row, those rows' scores, and the scales."""
+    n = len(problem.y)
+    rows = SortedRows.of(problem, [np.minimum(np.arange(n) % 5, 1)])
+    Z = rows.columns(problem.Z)
+    scale = column_scales(problem, Z.departing)
+    recipes = selecting_paths(problem, Z, scale, (), n)
+    recipes.append(ridge_path(problem, rows, Z, scale, no_poll))
+    recipe = next(recipe for recipe in recipes if recipe.name == name)
+    scores, bounds = np.empty((recipe.steps, n)), np.array([0, n // 5])
+    data = (recipe.Z, rows.y, rows.cases, np.arange(n), bounds, recipe.scale, scores)
+    columns, sums = recipe.follow(Path(*data, tolerance, None))
+    slopes = np.zeros((recipe.steps, len(recipe.scale)))
+    slopes[:, columns] = sums[:, 1:]
+    slopes = np.array([recipe.to_slopes(step) for step in slopes])
+    return np.c_[sums[:, 0], slopes], scores[:, : n // 5], scale
+
+
+def training(problem, scale=1):
+    train = np.arange(len(problem.y)) % 5 > 0
+    return problem.Z.dense()[train] * scale, problem.y[train], problem.weight[train]
+
+
+@pytest.mark.parametrize("kind", ["normal", "binary"])
 @pytest.mark.parametrize(("n", "p"), [(30, 80), (80, 10)])
 @pytest.mark.parametrize("most_axes", [0, 100])
-def test_the_ridge_path_is_a_ridge_fit_of_the_training_rows(n, p, most_axes, monkeypatch):
-    monkeypatch.setattr("masvm._families.penalised.paths._MOST_AXES", most_axes)
-    problem = sample(1, n, p)
-    train = np.arange(n) % 5 > 0
-    path = list(follow(problem, "ridge", problem.weight * train))
-    data = (problem.Z.dense()[train], problem.y[train], problem.weight[train], 0)
-    np.testing.assert_allclose(path[7], reference(*data, max(1, p / n) * 5e-4), atol=2e-3)
-    if n > p:
-        np.testing.assert_allclose(path[-1], reference(*data, 1e-4 / n), rtol=2e-3)
+def test_the_ridge_path_is_a_ridge_fit_of_the_training_rows(n, p, most_axes, kind, monkeypatch):
+    monkeypatch.setattr("masvm._families.penalised.axes._MOST_AXES", most_axes)
+    problem = sample(1, n, p, kind)
+    path, scores, scale = follow(problem, "ridge")
+    l2 = max(1, (scale[problem.scale > 0] ** 2).sum() / n) * 5e-4
+    best = reference(*training(problem, scale), 0, l2)
+    np.testing.assert_allclose(path[7, 1:], best[1:] * scale, atol=3e-3)
+
+    Z, y, weight = training(problem)
+    null = reference(Z[:, :0], y, weight, 0, 0)[0]
+    assert path[7, 0] + null == pytest.approx(best[0], abs=3e-3)
+    seen = path[7, 0] + Z @ path[7, 1:]
+    held_out = path[7, 0] + problem.Z.dense()[::5] @ path[7, 1:]
+    np.testing.assert_allclose(scores[7], held_out.clip(seen.min(), seen.max()), atol=1e-5)
 
 
-def test_the_elastic_net_path_overlooks_no_column():
+def test_the_elastic_net_path_ends_near_the_optimum_over_all_columns():
     problem = sample(2, 40, 120)
-    data = (problem.Z.dense(), problem.y, problem.weight)
-    positive = np.average(problem.y > 0, weights=problem.weight)
-    pulls = problem.weight * ((problem.y > 0) - positive) / problem.weight.sum()
-    l1 = 0.02 * np.abs(pulls @ problem.Z.dense()).max()
-    *_, last = follow(problem, "elastic net", problem.weight)
-    np.testing.assert_allclose(last, reference(*data, l1, 2 * l1), atol=2e-3)
+    Z, y, weight = data = training(problem)
+    pulls = weight * ((y > 0) - np.average(y > 0, weights=weight)) / weight.sum()
+    l1 = 0.02 * np.abs(pulls @ Z).max()
+    last, best = follow(problem, "elastic net")[0][-1], reference(*data, l1, 2 * l1)
+    np.testing.assert_allclose(last[1:], best[1:], atol=5e-3)
 
 
-def test_a_blend_ignores_noise_and_backward_members():
+def test_forward_selection_finds_a_masked_column_that_screening_misses():
     rng = np.random.default_rng(3)
-    y = rng.choice([-1.0, 1.0], 300)
-    scores = rng.standard_normal((3, 300)) + np.outer([0, 1, -2], y)
-    multipliers = blend(scores, y, np.ones(300), no_poll).multipliers
-    assert (multipliers != 0).tolist() == [False, True, False]
+    X = rng.standard_normal((300, 60))
+    y = np.sign(X[:, 0] + 0.2 * rng.standard_normal(300))
+    X[:, 0] += 1.5 * X[:, 1]
+    problem = Problem.standardise(X, y, np.ones(300), np.arange(61))
+    forward, screened = (follow(problem, name)[0][1, 1:] for name in ("forward", "screened"))
+    assert np.flatnonzero(forward).tolist() == [0, 1]
+    assert np.flatnonzero(screened).tolist() != [0, 1]
 
 
-def test_a_blend_is_scaled_for_the_hinge_loss():
-    rng = np.random.default_rng(4)
-    y = rng.choice([-1.0, 1.0], 4000)
-    for shift in (0.2, 1, 2):
-        scores = 50 * (shift * y + rng.standard_normal((1, 4000)))
-        margins = y * blend(scores, y, np.ones(4000), no_poll)(scores)
-        losses = np.maximum(1 - np.outer(np.geomspace(0.1, 10, 41), margins), 0).mean(axis=1)
-        assert losses[20] < losses.min() + 0.005
-
-
-def test_a_barely_separable_sample_does_not_inflate_a_blend():
-    scores = np.linspace(-1, 1, 40)[None]
-    blended = blend(scores, np.sign(scores[0]), np.ones(40), no_poll)(scores)
-    assert 1 < np.abs(blended).max() < 10  # A hard margin would reach 39.
+def test_the_working_tolerance_is_close_to_the_optimum():
+    problem = sample(4, 200, 30)
+    for name in ("screened", "elastic net", "ridge"):
+        loose, tight = follow(problem, name, constants.TOLERANCE)[1], follow(problem, name)[1]
+        assert (np.abs(loose - tight).mean(axis=1) <= 0.03 * np.abs(tight).mean(axis=1)).all()

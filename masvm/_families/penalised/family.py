@@ -1,147 +1,133 @@
-"""Trace each family through the folds, and turn it into a candidate with held-out margins."""
+"""Trace each penalised path through the folds, and blend it into a candidate."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from masvm._core.folds import Folds, assign_folds, describe_folds
+from masvm._core.folds import Folds, describe_folds
 from masvm._core.problem import Problem
+from masvm._families import constants
+from masvm._families.blending import blend
 from masvm._families.interface import Candidates
-from masvm._families.penalised.blending import blend
-from masvm._families.penalised.paths import PathRecipe, make_paths
+from masvm._families.penalised.paths import PathRecipe, column_scales, ridge_path, selecting_paths
+from masvm._families.penalised.sample import SortedRows, by_fold
 from masvm._families.settings import Settings
-from masvm._solvers.smooth_fit import SmoothFit
+from masvm._solvers._smooth_path import Path
 from masvm._util.arrays import Floats, Ints
 from masvm._util.memory import require_memory
 from masvm._util.workers import Workers
 
-_MANY_ROWS = 5000
-_FOLDS_AT_ONCE = 5
+# Folds that move together share each pass over the matrix, while their rows stay in the cache.
+_ROWS_AT_ONCE, _MOST_FOLDS_AT_ONCE = 6000, 10
 
 
-class _Member(NamedTuple):
-    """One step of a path in one fold. Its intercept and scores are net of the best constant."""
+class _Trace(NamedTuple):
+    """A path's held-out scores, and each batch of folds' columns and share of the coefficients."""
 
-    intercept: float
-    columns: Ints
-    slopes: Floats
-    held_out: Floats
+    scores: Floats
+    coefs: list[tuple[Ints, Floats]]
+    orders: list[Ints]
 
 
 def penalised_family(
     problem: Problem, folds: Folds, settings: Settings, workers: Workers
 ) -> Candidates:
-    """Return a candidate for each path, with margins from blends that did not see the row."""
-    used = problem.weight > 0
-    sample, splits = problem.rows(used), [split[used] for split in folds.splits]
-    held_out = [np.flatnonzero(split == fold) for split in splits for fold in np.unique(split)]
-    n, p = sample.Z.shape
+    """Return a candidate for each path, with margins from blends that did not see the row.
+
+    Its `fold_orders` are the first terms of forward selection in each fold that has any weight.
+    """
+    sample, (n, p) = SortedRows.of(problem, folds.splits), problem.Z.shape
     require_memory(
-        8.0 * n * (2 * p + 100),
-        f"The extended library on {n:,} rows and {p:,} columns",
+        8.0 * (2 * problem.Z.size + 60 * n),
+        f"The penalised families on {n:,} rows and {p:,} columns",
         'Use library="nested", or fewer rows or columns.',
     )
-    families = make_paths(sample, settings.keep, workers.poll)
+    Z = sample.columns(problem.Z)
+    scale = column_scales(problem, Z.departing)
+    recipes = selecting_paths(problem, Z, scale, settings.keep, sample.counts.sum())
+    recipes.append(ridge_path(problem, sample, Z, scale, workers.poll))
+    work = 100.0 * problem.Z.size * sum(split.max() for split in sample.splits)
+    traces = _trace(sample, recipes, workers, work)
 
-    size = _FOLDS_AT_ONCE if n < _MANY_ROWS else 1
-    batches = [held_out[start : start + size] for start in range(0, len(held_out), size)]
-    tasks = [(family, batch) for family in families for batch in batches]
-    work = 20.0 * n * p * len(held_out) if n * p > 1e6 else 0
-    traced = workers.map(lambda task: _trace(sample, *task, workers), tasks, "Fitting paths", work)
+    coefs, scores = np.zeros((len(recipes), 1 + p)), np.empty((n, len(recipes)))
 
-    def finish(k: int) -> tuple[Floats, Floats]:
-        own = traced[k * len(batches) : (k + 1) * len(batches)]
-        paths = [path for batch in own for path in batch]
-        return _candidate(sample, families[k], paths, held_out, splits, workers)
+    def finish(k: int) -> float:
+        blended = blend(traces[k].scores, sample.y, sample.cases, sample.splits[0], workers.poll)
+        intercept, slopes = blended.intercept, np.zeros(len(recipes[k].scale))
+        for columns, steps in traces[k].coefs:
+            own = blended.multipliers @ steps
+            intercept += own[0]
+            slopes[columns] += own[1:]
+        coefs[k, 0], coefs[k, 1:] = intercept, recipes[k].to_slopes(slopes)
+        scores[sample.rows, k] = blended.held_out
+        return blended.log_odds
 
-    fitted = workers.map(finish, range(len(families)), "Blending", work if n >= _MANY_ROWS else 0)
-    coefs = np.array([coefs for coefs, _ in fitted])
-    coefs[:, 1:][:, problem.scale == 0] = 0
-    scores = np.empty((len(used), len(families)))
-    scores[used] = np.column_stack([scores for _, scores in fitted])
-    scores[~used] = coefs[:, 0] + problem.Z.rows(~used) @ coefs[:, 1:].T
-    names = [family.name for family in families]
-    margins, validation = problem.y[:, None] * scores, describe_folds(folds.splits[0], None)
-    return _collect(problem, settings.keep, names, validation, coefs, margins)
-
-
-def repeated_folds(problem: Problem, settings: Settings) -> Folds:
-    """Return folds that are repeated in small samples, and fewer in large ones."""
-    cv, n = settings.cv, np.count_nonzero(problem.weight)
-    if isinstance(cv, np.ndarray):
-        return Folds([cv], cv)
-    count = (10 if n < _MANY_ROWS else 5) if isinstance(cv, str) else cv
-    repeats = 3 if n < 150 else 2 if n < 900 else 1
-    seeds = np.random.default_rng(settings.random_state).integers(2**32, size=repeats)
-    y, weight, groups = problem.y, problem.sample_weight, settings.groups
-    splits = [assign_folds(y, weight, count, groups, seed) for seed in seeds]
-    return Folds(splits, groups if isinstance(cv, str) else splits[0])
-
-
-def _without(weight: Floats, rows: Ints) -> Floats:
-    weight = weight.copy()
-    weight[rows] = 0
-    return weight
+    log_odds = workers.map(finish, range(len(recipes)), "Blending", 5e3 * n)
+    if len(sample.rows) < n:
+        unused = problem.weight == 0
+        scores[unused] = coefs[:, 0] + problem.Z.rows(unused) @ coefs[:, 1:].T
+    scores *= problem.y[:, None]
+    order, terms, columns = _terms(problem, settings.keep, coefs[:, 1:])
+    return Candidates(
+        order=order,
+        terms=terms,
+        families=[recipe.name for recipe in recipes],
+        exact=[False] * len(recipes),
+        validation=[describe_folds(folds.splits[0], None)] * len(recipes),
+        columns=columns,
+        coefs=coefs[:, np.append(0, 1 + columns)],
+        margins=scores,
+        fold_orders=traces[0].orders,
+        log_odds=[*log_odds],
+    )
 
 
 def _trace(
-    problem: Problem, family: PathRecipe, held_out: list[Ints], workers: Workers
-) -> list[list[_Member]]:
-    """Return the family's path without each set of rows."""
-    weights = [_without(problem.weight, rows) for rows in held_out]
-    fits = [SmoothFit(family.Zt, problem.y, weight, workers.poll) for weight in weights]
-    paths: list[list[_Member]] = [[] for _ in fits]
-    for _ in family.path(fits):
-        workers.poll()
-        for path, fit, rows in zip(paths, fits, held_out, strict=True):
-            # A fold's class balance runs against that of the rows that it leaves out.
-            intercept, scores = fit.coefs[0] - fit.null, fit.scores[rows] - fit.null
-            path.append(_Member(intercept, fit.columns, fit.coefs[1:].copy(), scores))
-    return paths
+    sample: SortedRows, recipes: list[PathRecipe], workers: Workers, work: float
+) -> list[_Trace]:
+    """Follow each path in every fold. Scores are means over the repeats."""
+    n, repeats = len(sample.y), len(sample.splits)
+    tolerance = min(constants.TOLERANCE, constants.TOLERANCE_TIMES_N / sample.counts.sum())
+    size = min(max(_ROWS_AT_ONCE // n, 1), _MOST_FOLDS_AT_ONCE)
+    batches = []
+    for repeat, split in enumerate(sample.splits):
+        rows, bounds = by_fold(split), np.append(0, np.bincount(split).cumsum())
+        batches += [
+            (repeat, rows, bounds[k : k + size + 1]) for k in range(0, split.max() + 1, size)
+        ]
+    fits = sum(len(bounds) - 1 for *_, bounds in batches)
+    scores = [np.empty((repeats, recipe.steps, n)) for recipe in recipes]
+
+    def follow(task: tuple[int, int]) -> tuple[Ints, Floats, Ints]:
+        recipe, (repeat, rows, bounds) = recipes[task[0]], batches[task[1]]
+        held_out, data = scores[task[0]][repeat], (recipe.Z, sample.y, sample.cases)
+        path = Path(*data, rows, bounds, recipe.scale, held_out, tolerance, workers.poll)
+        columns, coefs = recipe.follow(path)
+        coefs /= fits
+        return columns, coefs, path.orders()
+
+    # The last paths are the slowest, so they start first.
+    tasks = [(k, batch) for k in reversed(range(len(recipes))) for batch in range(len(batches))]
+    done = dict(zip(tasks, workers.map(follow, tasks, "Fitting paths", work), strict=True))
+    traces = []
+    for k, held_out in enumerate(scores):
+        own = [done[k, batch] for batch in range(len(batches))]
+        mean = held_out.sum(axis=0) / repeats if repeats > 1 else held_out[0]
+        orders = [order for *_, orders in own for order in orders]
+        traces.append(_Trace(mean, [fit[:2] for fit in own], orders))
+    return traces
 
 
-def _candidate(
-    problem: Problem,
-    family: PathRecipe,
-    paths: list[list[_Member]],
-    held_out: list[Ints],
-    splits: list[Ints],
-    workers: Workers,
-) -> tuple[Floats, Floats]:
-    """Return the coefficients of the family's blend, averaged over folds, and held-out scores."""
-    y, weight = problem.y, problem.weight
-    scores = np.zeros((len(paths[0]), len(y)))
-    for path, rows in zip(paths, held_out, strict=True):
-        scores[:, rows] += [member.held_out / len(splits) for member in path]
-
-    honest = np.empty(len(y))
-    for rows in held_out[: len(np.unique(splits[0]))]:
-        honest[rows] = blend(scores, y, _without(weight, rows), workers.poll)(scores[:, rows])
-
-    intercept, multipliers = blend(scores, y, weight, workers.poll)
-    slopes = np.zeros(len(family.Zt))
-    for path in paths:
-        for member, multiplier in zip(path, multipliers / len(paths), strict=True):
-            intercept += multiplier * member.intercept
-            slopes[member.columns] += multiplier * member.slopes
-    return np.concatenate([[intercept], family.to_slopes(slopes)]), honest
-
-
-def _collect(
-    problem: Problem,
-    keep: tuple[int, ...],
-    names: list[str],
-    validation: str,
-    coefs: Floats,
-    margins: Floats,
-) -> Candidates:
-    """Name each candidate's terms, and order the terms by their largest slopes."""
-    sizes = np.maximum.reduceat(np.abs(coefs[:, 1:]), problem.starts[:-1], axis=1)
-    free = problem.free_terms(keep)
-    order = free[np.argsort(-sizes.sum(axis=0)[free].round(10), kind="stable")]
-    terms = [(*keep, *order[size[order] > 0].tolist()) for size in sizes]
-    columns = problem.columns_of(tuple(set().union(*terms)))
-    coefs, K = coefs[:, np.r_[0, 1 + columns]], len(names)
-    return Candidates(
-        order, terms, names, [False] * K, [validation] * K, columns, coefs, margins, []
-    )
+def _terms(
+    problem: Problem, keep: tuple[int, ...], slopes: Floats
+) -> tuple[Ints, list[tuple[int, ...]], Ints]:
+    """Return the terms in order of their slopes, each candidate's terms, and all their columns."""
+    sizes, free = np.abs(slopes), problem.free_terms(keep)
+    if len(problem.starts) <= slopes.shape[1]:
+        sizes = np.maximum.reduceat(sizes, problem.starts[:-1], axis=1)
+    total = sizes.sum(axis=0)
+    order = free[np.argsort(-total[free].round(10), kind="stable")]
+    numbers = order.astype(object)  # The candidates share these, as there may be a million.
+    terms = [(*keep, *numbers[size[order] > 0].tolist()) for size in sizes]
+    total[list(keep)] = 1
+    return order, terms, np.flatnonzero(np.repeat(total > 0, np.diff(problem.starts)))

@@ -1,0 +1,77 @@
+"""The rows that have weight, in the order and the storage that the smooth solver wants."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from masvm._core.matrix import Matrix, SparseMatrix
+from masvm._core.problem import Problem
+from masvm._families.blending import in_cases
+from masvm._solvers._columns import COST_OF_A_LISTED_CELL, Columns
+from masvm._util.arrays import Floats, Ints
+
+_WORK_BETWEEN_POLLS = 1e9
+_CELLS_IN_A_BLOCK = 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class SortedRows:
+    """The rows that have weight, sorted by fold, so that a fit can skip the first or last fold.
+
+    Attributes
+    ----------
+    rows : ndarray
+        Their positions in the problem.
+    cases : ndarray
+        Their weights, which sum to the effective number of cases.
+    splits : list of ndarray
+        Their folds in each repeat, numbered from 0 without gaps.
+    """
+
+    rows: Ints
+    y: Floats
+    cases: Floats
+    counts: Floats
+    splits: list[Ints]
+
+    @classmethod
+    def of(cls, problem: Problem, splits: list[Ints]) -> Self:
+        """Sort the rows by the first of `splits`."""
+        rows = np.flatnonzero(problem.weight)
+        rows = rows[by_fold(splits[0][rows])]
+        splits = [split[rows] for split in splits]
+        splits = [(np.cumsum(np.bincount(split) > 0) - 1)[split] for split in splits]
+        counts = problem.counts[rows]
+        return cls(rows, problem.y[rows], in_cases(problem.weight[rows], counts), counts, splits)
+
+    def columns(self, Z: Matrix) -> Columns:
+        """Return these rows of `Z`, stored by column."""
+        columns = Columns(self.counts, Z.shape[1])
+        if not isinstance(Z, SparseMatrix):
+            columns.read_dense(Z.dense(), self.rows, np.arange(Z.shape[1]))
+            return columns
+        cells = Z.by_column[self.rows]
+        lengths = np.diff(cells.indptr)
+        cases = np.bincount(np.repeat(np.arange(len(lengths)), lengths), self.counts[cells.indices])
+        full = np.flatnonzero(cases * COST_OF_A_LISTED_CELL > self.counts.sum())
+        columns.read_dense(Z.dense(full), self.rows, full)
+        listed = np.setdiff1d(np.flatnonzero(lengths), full, assume_unique=True)
+        cells = cells[:, listed]
+        rows, starts = cells.indices.astype(np.intc), cells.indptr.astype(np.intp)
+        columns.read_sparse(cells.data, rows, starts, listed, -Z.offset[listed])
+        return columns
+
+
+def by_fold(split: Ints) -> Ints:
+    """Return the rows in order of their folds. NumPy sorts small integers in linear time."""
+    return np.argsort(split.astype(np.min_scalar_type(split.max())), kind="stable")
+
+
+def blocks(length: int, width: int, poll: Callable[[], None]) -> Iterator[slice]:
+    """Cut a product with a square matrix of this `width` into small, interruptible pieces."""
+    step = max(16, min(_CELLS_IN_A_BLOCK // width, int(_WORK_BETWEEN_POLLS / width**2)))
+    for start in range(0, length, step):
+        poll()
+        yield slice(start, start + step)

@@ -1,0 +1,15 @@
+from collections.abc import Callable
+
+from masvm._util.arrays import Floats, Ints
+
+class Lines:
+    def __init__(
+        self,
+        y: Floats,
+        weight: Floats,
+        fold: Ints,
+        ridge: float,
+        has_intercept: bool,
+        poll: Callable[[], None] | None,
+    ) -> None: ...
+    def fit(self, scores: Floats) -> Floats: ...

@@ -1,0 +1,135 @@
+"""Logistic regressions of the labels on one score at a time, with each fold left out in turn.
+
+Minimise  sum_i w_i log(1 + exp(-y_i (a + b x_i))) + ridge / 2 b^2  over b >= 0, where x is a score
+less its mean, over its mean absolute deviation. The line without a fold is one Newton step from the
+line on all rows, so all the folds together cost one pass.
+"""
+
+cimport cython
+from libc.math cimport exp, fabs, log
+from libc.string cimport memset
+
+from masvm._runtime cimport Runtime
+
+import numpy as np
+
+cdef double NO_SPREAD = 1e-9  # scores are of the order of 1, so less than this is rounding
+cdef double SETTLED = 1e-2  # a gain in log-likelihood that the last step can be trusted to find
+cdef int MOST_STEPS = 100
+
+
+cdef struct Sums:
+    # The loss; minus its derivatives in a and b; its second derivatives.
+    double loss, a, b, aa, ab, bb
+
+
+cdef struct Step:
+    double a, b, gain
+
+
+@cython.final
+cdef class Lines(Runtime):
+    """Fits lines to the labels `y`. Rows of one `fold`, numbered from 0, are left out together."""
+
+    cdef const double[::1] y, weight
+    cdef const Py_ssize_t[::1] fold
+    cdef int folds
+    cdef bint has_intercept
+    cdef double ridge, total, null
+    cdef Sums* sums  # over all rows, and then over each fold's
+
+    def __init__(self, y, weight, fold, double ridge, bint has_intercept, poll):
+        cdef Py_ssize_t i
+        cdef double positive = 0, negative = 0
+        self.y, self.weight, self.fold, self.poll = y, weight, fold, poll
+        self.ridge, self.has_intercept = ridge, has_intercept
+        for i in range(self.y.shape[0]):
+            positive += self.weight[i] * (1 + self.y[i]) / 2
+            negative += self.weight[i] * (1 - self.y[i]) / 2
+            self.folds = max(self.folds, <int>self.fold[i] + 1)
+        self.total = positive + negative
+        self.null = log(positive / negative) if has_intercept else 0
+        self.reserve(&self.sums, (1 + self.folds) * sizeof(Sums))
+
+    def fit(self, const double[:, ::1] scores):
+        """Return the intercepts, slopes and summed losses of the rows of `scores`.
+
+        Each has shape (1 + folds, len(scores)): on all rows, and then without each fold.
+        """
+        cdef Py_ssize_t m
+        cdef double a = self.null, b = 0
+        result = np.empty((3, 1 + self.folds, scores.shape[0]))
+        cdef double[:, :, ::1] out = result
+        with nogil:
+            for m in range(scores.shape[0]):  # Neighbours on a path have nearly the same line.
+                self.fit_line(&scores[m, 0], &a, &b, out, m)
+        return result
+
+    cdef int fit_line(self, const double* score, double* a, double* b, double[:, :, ::1] out,
+                      Py_ssize_t m) except -1 nogil:
+        cdef Py_ssize_t i
+        cdef int k, _step
+        cdef double centre = 0, spread = 0, unit, value, best = 1e300
+        cdef Step step
+        cdef Sums rest
+        for i in range(self.y.shape[0] if self.has_intercept else 0):
+            centre += self.weight[i] * score[i]
+        centre /= self.total
+        for i in range(self.y.shape[0]):
+            spread += self.weight[i] * fabs(score[i] - centre)
+        unit = self.total / spread if spread > NO_SPREAD * self.total else 0
+        for _step in range(MOST_STEPS):
+            self.add_up(score, centre, unit, a[0], b[0])
+            value = self.sums[0].loss + self.ridge / 2 * b[0] * b[0]
+            if value > best:
+                step.a, step.b = step.a / 2, step.b / 2
+                a[0], b[0] = a[0] - step.a, b[0] - step.b
+                continue
+            best, step = value, self.newton(self.sums[0], b[0])
+            if step.gain < SETTLED:
+                break
+            a[0], b[0] = a[0] + step.a, b[0] + step.b
+        for k in range(1 + self.folds):
+            rest = less(self.sums[0], self.sums[k]) if k else self.sums[0]
+            step = self.newton(rest, b[0])
+            out[1, k, m] = (b[0] + step.b) * unit
+            out[0, k, m] = a[0] + step.a - out[1, k, m] * centre
+            out[2, k, m] = rest.loss - step.gain - self.ridge * step.b * (b[0] + step.b / 2)
+        return 0
+
+    cdef Step newton(self, Sums s, double b) noexcept nogil:
+        # A fold may hold nearly all the curvature, and rounding then decides what is left.
+        cdef double inverse = self.has_intercept / max(s.aa, 1e-9)
+        cdef double slope = s.b - self.ridge * b - s.ab * s.a * inverse
+        cdef double bend = max(s.bb - s.ab * s.ab * inverse, 0) + self.ridge
+        cdef double db = max(slope / bend, -b)
+        return Step(
+            (s.a - s.ab * db) * inverse, db, s.a * s.a * inverse / 2 + db * (slope - bend * db / 2)
+        )
+
+    cdef int add_up(self, const double* score, double centre, double unit, double a,
+                    double b) except -1 nogil:
+        cdef Py_ssize_t i
+        cdef double x, margin, small, likelier, pull, curvature
+        cdef Sums* own
+        memset(self.sums, 0, (1 + self.folds) * sizeof(Sums))
+        for i in range(self.y.shape[0]):
+            x, own = (score[i] - centre) * unit, self.sums + 1 + self.fold[i]
+            margin = self.y[i] * (a + b * x)
+            small = exp(-fabs(margin))
+            likelier = 1 / (1 + small)
+            pull = self.weight[i] * self.y[i] * likelier * (small if margin > 0 else 1)
+            curvature = self.weight[i] * small * likelier * likelier
+            own.loss += self.weight[i] * (max(-margin, 0) - log(likelier))
+            own.a += pull
+            own.b += pull * x
+            own.aa += curvature
+            own.ab += curvature * x
+            own.bb += curvature * x * x
+        for i in range(self.folds):
+            self.sums[0] = less(self.sums[0], less(Sums(0, 0, 0, 0, 0, 0), self.sums[1 + i]))
+        return self.spend(50.0 * self.y.shape[0])
+
+
+cdef inline Sums less(Sums s, Sums t) noexcept nogil:
+    return Sums(s.loss - t.loss, s.a - t.a, s.b - t.b, s.aa - t.aa, s.ab - t.ab, s.bb - t.bb)

@@ -1,0 +1,280 @@
+"""Paths of smooth-hinge fits, in several folds at once.
+
+The folds take each step together, so that one pass over the matrix finds all their gradients.
+"""
+
+cimport cython
+from cpython.ref cimport PyObject
+from libc.math cimport fabs
+from libc.stdlib cimport qsort
+
+from masvm._runtime cimport Runtime
+from masvm._solvers._columns cimport Columns, column_dot, rows_range
+from masvm._solvers._smooth cimport Slope, SmoothFit
+
+import numpy as np
+
+
+cdef struct Entry:
+    float size
+    int term
+
+
+cdef inline bint precedes(Entry a, Entry b) noexcept nogil:
+    return a.size > b.size or (a.size == b.size and a.term < b.term)
+
+
+cdef int compare(const void* a, const void* b) noexcept nogil:
+    return -1 if precedes((<Entry*>a)[0], (<Entry*>b)[0]) else 1
+
+
+cdef void sink(Entry* heap, Py_ssize_t count, Py_ssize_t place, Entry entry) noexcept nogil:
+    """Put `entry` at or below `place`, in a heap whose root is its last in order."""
+    cdef Py_ssize_t child = 2 * place + 1
+    while child < count:
+        child += child + 1 < count and precedes(heap[child], heap[child + 1])
+        if precedes(heap[child], entry):
+            break
+        heap[place], place, child = heap[child], child, 2 * child + 1
+    heap[place] = entry
+
+
+@cython.final
+cdef class Path(Runtime):
+    """One path, without each of some folds. Trace it once, by one of the three methods.
+
+    Parameters
+    ----------
+    Z : Columns
+    y, weight : ndarray, shape (n,)
+    rows, bounds : ndarray
+        Fit k leaves out ``rows[bounds[k]:bounds[k + 1]]``.
+    scale : ndarray, shape (p,)
+        A slope is penalised after division by its column's scale.
+    held_out : ndarray, shape (steps, n)
+        Receives the scores of those folds' rows.
+    tolerance : float
+    poll : callable
+
+    Notes
+    -----
+    Scores and intercepts are net of the fold's best constant, since a fold's class balance runs
+    against that of the rows that it leaves out. A held-out score is kept within the range of the
+    fit's own rows' scores, so that a wild cell cannot decide a calibration.
+    """
+
+    cdef Columns Z
+    cdef list owned
+    cdef PyObject** fits
+    cdef int count, steps, step
+    cdef const double[::1] scale, width_factor
+    cdef const Py_ssize_t[::1] rows, bounds, starts, free, keep
+    cdef const unsigned char[::1] bears_l1
+    cdef Py_ssize_t used, room
+    cdef double[:, ::1] held_out
+    cdef double* intercepts
+    cdef double* slopes  # for each used column, its sum over the folds at each step
+    cdef Py_ssize_t* columns
+    cdef int* place  # one more than a column's position among the used ones
+    # Each fold's gradient of each free term, or -1 once the term is in. Single precision keeps
+    # the ties of discrete columns from being broken by rounding.
+    cdef float* sizes
+    cdef Entry* entries
+    cdef Py_ssize_t[:, ::1] entered
+    cdef bint forward
+
+    def __init__(self, Columns Z, y, weight, rows, bounds, scale, held_out, double tolerance, poll):
+        cdef Py_ssize_t k
+        self.Z, self.rows, self.bounds, self.count = Z, rows, bounds, len(bounds) - 1
+        self.scale, self.held_out, self.steps, self.poll = scale, held_out, len(held_out), poll
+        self.reserve(&self.fits, self.count * sizeof(PyObject*))
+        self.reserve(&self.intercepts, self.steps * sizeof(double))
+        self.reserve(&self.place, len(scale) * sizeof(int))
+        self.owned = []
+        for k in range(self.count):
+            left_out = rows[self.bounds[k]:self.bounds[k + 1]]
+            self.owned.append(SmoothFit(Z, y, weight, left_out, tolerance, poll))
+            self.fits[k] = <PyObject*>self.owned[k]
+
+    def ridge(self, const Py_ssize_t[::1] columns, const double[::1] penalties):
+        """Lower the L2 penalty on these columns. Return the `sums`."""
+        cdef Py_ssize_t j, k
+        with nogil:
+            for k in range(self.count):
+                for j in range(columns.shape[0]):
+                    (<SmoothFit>self.fits[k]).add(columns[j], self.scale[columns[j]], False)
+            while self.step < self.steps:
+                for k in range(self.count):
+                    (<SmoothFit>self.fits[k]).solve(0, penalties[self.step])
+                self.record()
+        return self.sums()
+
+    def stepwise(self, terms, const Py_ssize_t[::1] sizes, double l2, bint forward):
+        """Add terms by their gradients, up to each of `sizes`. Return the `sums`.
+
+        The gradients are those of the fit so far if `forward`, and else those of the first fit.
+        """
+        cdef Py_ssize_t j, k, size = 0
+        self.start(terms, l2)
+        self.forward = forward
+        self.entered = np.empty((self.count, sizes[self.steps - 1]), dtype=np.intp)
+        with nogil:
+            while self.step < self.steps:
+                if forward or self.step == 0:
+                    self.measure()
+                    for k in range(self.count):
+                        self.rank(k, sizes[self.step if forward else self.steps - 1] - size)
+                        for j in range(size, sizes[self.step if forward else self.steps - 1]):
+                            self.entered[k, j] = self.entries[j - size].term
+                for k in range(self.count):
+                    for j in range(size, sizes[self.step]):
+                        self.enter(k, self.entered[k, j])
+                    (<SmoothFit>self.fits[k]).solve(0, l2)
+                size = sizes[self.step]
+                self.record()
+        return self.sums()
+
+    def net(self, terms, const double[::1] fractions, double ratio, double l2):
+        """Lower the elastic net's L1 penalty to each fraction of its top. Return the `sums`.
+
+        The L2 penalty is `ratio` times the L1, and `l2` in the first fit, of the kept terms. A
+        term enters once its gradient in the last fit exceeds the new penalty.
+        """
+        cdef Py_ssize_t j, k, count, free
+        cdef double penalty
+        cdef double[::1] tops = np.full(self.count, 1e-3)
+        self.start(terms, l2)
+        free = self.free.shape[0]
+        with nogil:
+            while self.step < self.steps:
+                self.measure()
+                for k in range(self.count):
+                    for j in range(free if self.step == 0 else 0):
+                        tops[k] = max(tops[k], self.sizes[k * free + j])
+                    penalty, count = fractions[self.step] * tops[k], 0
+                    for j in range(free):
+                        if self.sizes[k * free + j] > penalty:
+                            self.entries[count] = Entry(self.sizes[k * free + j], j)
+                            count += 1
+                    qsort(self.entries, count, sizeof(Entry), compare)
+                    for j in range(count):
+                        self.enter(k, self.entries[j].term)
+                    (<SmoothFit>self.fits[k]).solve(penalty, ratio * penalty)
+                self.record()
+        return self.sums()
+
+    def orders(self):
+        """Return each fold's terms in their order of entry into a forward path, if this is one."""
+        if not self.forward:
+            return []
+        return np.asarray(self.free)[np.asarray(self.entered)]
+
+    cdef tuple sums(self):
+        """Return the used columns, and each step's intercept and slopes, summed over the folds."""
+        cdef Py_ssize_t j, step
+        cdef const double[::1] base = self.Z.base
+        columns, coefs = np.empty(self.used, dtype=np.intp), np.empty((self.steps, 1 + self.used))
+        cdef Py_ssize_t[::1] own = columns
+        cdef double[:, ::1] out = coefs
+        with nogil:
+            for step in range(self.steps):
+                out[step, 0] = self.intercepts[step]
+            for j in range(self.used):
+                own[j] = self.columns[j]
+                for step in range(self.steps):
+                    out[step, 1 + j] = self.slopes[j * self.steps + step]
+                    out[step, 0] -= out[step, 1 + j] * base[own[j]]
+        return columns, coefs
+
+    cdef int start(self, terms, double l2) except -1:
+        """Fit the kept terms."""
+        cdef Py_ssize_t j, k, t
+        self.starts, self.keep, self.free, self.width_factor, self.bears_l1 = terms
+        self.reserve(&self.sizes, self.count * self.free.shape[0] * sizeof(float))
+        self.reserve(&self.entries, self.free.shape[0] * sizeof(Entry))
+        with nogil:
+            for k in range(self.count):
+                for t in range(self.keep.shape[0]):
+                    for j in range(self.starts[self.keep[t]], self.starts[self.keep[t] + 1]):
+                        (<SmoothFit>self.fits[k]).add(j, self.scale[j], False)
+                (<SmoothFit>self.fits[k]).solve(0, l2)
+        return 0
+
+    cdef int measure(self) except -1 nogil:
+        """Set each waiting term's largest gradient, over the factor for its width."""
+        cdef Py_ssize_t j, k, t, first, last, free = self.free.shape[0]
+        cdef double size, gradient, work = 0
+        for t in range(free):
+            first, last = self.starts[self.free[t]], self.starts[self.free[t] + 1]
+            for k in range(self.count):
+                if self.sizes[k * free + t] < 0:
+                    continue
+                size = 0
+                for j in range(first, last):
+                    gradient = column_dot(
+                        self.Z.columns + j, (<SmoothFit>self.fits[k]).span,
+                        (<SmoothFit>self.fits[k]).residual,
+                    )
+                    size = max(size, fabs(gradient) * self.scale[j])
+                    work += self.Z.columns[j].count
+                self.sizes[k * free + t] = <float>(size / self.width_factor[t] + 1e-6)
+            if work > 1e7:
+                self.spend(work)
+                work = 0
+        return self.spend(work)
+
+    cdef void rank(self, Py_ssize_t k, Py_ssize_t count) noexcept nogil:
+        """Put fold k's `count` best waiting terms in `entries`, best first."""
+        cdef Py_ssize_t t, free = self.free.shape[0]
+        cdef const float* sizes = self.sizes + k * free
+        if count == 0:
+            return
+        for t in range(count - 1, -1, -1):
+            sink(self.entries, count, t, Entry(sizes[t], t))
+        for t in range(count, free):
+            if sizes[t] > self.entries[0].size:
+                sink(self.entries, count, 0, Entry(sizes[t], t))
+        qsort(self.entries, count, sizeof(Entry), compare)
+
+    cdef int enter(self, Py_ssize_t k, Py_ssize_t t) except -1 nogil:
+        """Let free term t into fold k's fit."""
+        cdef Py_ssize_t j, first = self.starts[self.free[t]], last = self.starts[self.free[t] + 1]
+        self.sizes[k * self.free.shape[0] + t] = -1
+        for j in range(first, last):
+            (<SmoothFit>self.fits[k]).add(j, self.scale[j], self.bears_l1[t])
+        return 0
+
+    cdef int record(self) except -1 nogil:
+        """End a step."""
+        cdef Py_ssize_t i, j, k
+        cdef Slope* b
+        cdef const double* score
+        cdef double null
+        cdef double[2] seen
+        for k in range(self.count):
+            score, null = (<SmoothFit>self.fits[k]).score, (<SmoothFit>self.fits[k]).null
+            seen[0] = seen[1] = null
+            rows_range(self.Z.padded, (<SmoothFit>self.fits[k]).share, score, seen)
+            for j in range(self.bounds[k], self.bounds[k + 1]):
+                i = self.rows[j]
+                self.held_out[self.step, i] = min(max(score[i], seen[0]), seen[1]) - null
+            self.intercepts[self.step] += (<SmoothFit>self.fits[k]).intercept - null
+            for j in range((<SmoothFit>self.fits[k]).size):
+                b = (<SmoothFit>self.fits[k]).slopes + j
+                if b.value == 0:
+                    continue
+                if self.place[b.column] == 0:
+                    self.use(b.column)
+                self.slopes[(self.place[b.column] - 1) * <size_t>self.steps + self.step] += b.value
+        self.step += 1
+        return 0
+
+    cdef int use(self, Py_ssize_t column) except -1 nogil:
+        if self.used == self.room:
+            self.room = min(2 * self.room + 64, self.scale.shape[0])
+            self.reserve(&self.columns, self.room * sizeof(Py_ssize_t))
+            self.reserve(&self.slopes, self.room * self.steps * sizeof(double))
+        self.columns[self.used] = column
+        self.used += 1
+        self.place[column] = self.used
+        return 0
