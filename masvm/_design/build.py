@@ -1,17 +1,15 @@
-"""The training design: complete rows, coded terms, and the labels and weights that go with them."""
+"""Building the training design: choosing its rows, and learning the labels and the coding."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from masvm._design.coding import assemble
+from masvm._design.blocks import Gaps, count_gaps, require_no_underflow
 from masvm._design.columns import (
-    LARGEST,
-    Mask,
+    Level,
     Vector,
     missing_cells,
     read_categories,
@@ -19,115 +17,29 @@ from masvm._design.columns import (
     read_weights,
     require_finite,
 )
-from masvm._design.encoder import Encoder, data_columns, missing_rows, read_data
+from masvm._design.covariates import Covariates
+from masvm._design.design import Design
+from masvm._design.encoder import Encoder
 from masvm._design.formula.expressions import Expression
 from masvm._design.formula.parser import Formula
 from masvm._design.labels import Labels
-from masvm._design.names import INTERCEPT, repeated
-from masvm._design.source import Source, column_name, row_labels, row_values, shared_index
-from masvm._design.terms import Term, flat
-from masvm._util.arrays import Floats, Ints
+from masvm._design.layout import Layout
+from masvm._design.names import INTERCEPT, ArrayNames, repeated, tidy_text
+from masvm._design.source import Source, column_name, row_values, shared_index
+from masvm._design.terms import data_columns
+from masvm._design.variables import flat, read_data
+from masvm._util.arrays import Floats, Ints, Mask
 from masvm._util.text import examples
 
 
-@dataclass(frozen=True, eq=False)
-class Design:
-    """A checked sample, on its complete rows.
+@dataclass(frozen=True)
+class Options:
+    """How to read the rows; see `Inputs`."""
 
-    Attributes
-    ----------
-    X : ndarray, shape (n, p)
-        Finite float64 in any memory order, without a constant. It may be the caller's own array:
-        never write to it.
-    codes : ndarray, shape (n,)
-        Each row's position in ``labels.classes``: of the response, or in ROC regression the status.
-    marker : ndarray or None
-        The numeric response, if a status was given.
-    sample_weight : ndarray, shape (n,)
-        At least 0; all 1 unless `weighted`.
-    groups : ndarray or None
-        Each row's group, numbered from 0 in order of first appearance.
-    kept : ndarray of bool
-        Which of the user's rows are here.
-    n_dropped : int
-        The number of rows dropped for a missing cell.
-    response_name, formula : str
-        `formula` is None for a model made from y and X.
-    encoder : Encoder
-        Builds the same columns from new data.
-    """
-
-    X: Floats
-    codes: Ints
-    marker: Floats | None
-    sample_weight: Floats
-    weighted: bool
-    groups: Ints | None
-    kept: Mask
-    n_dropped: int
-    response_name: str
-    formula: str | None
-    encoder: Encoder
-    _all_rows: pd.Index | None
-
-    @cached_property
-    def index(self) -> pd.Index:
-        """The labels of the kept rows."""
-        index = row_labels(self._all_rows, len(self.kept))
-        return index if len(index) == len(self.codes) else index[self.kept]
-
-    @cached_property
-    def y(self) -> Floats:
-        """Each row's class as +1 or -1, if there are two."""
-        return np.array([-1.0, 1.0])[self.codes]
-
-    @property
-    def parents(self) -> dict[int, tuple[int, ...]]:
-        """For each interaction, the terms whose variables are a proper subset of its own."""
-        return self.encoder.parents
-
-    @property
-    def labels(self) -> Labels:
-        """The labels that `codes` and `y` stand for."""
-        return self.encoder.labels
-
-    @property
-    def starts(self) -> Ints:
-        """Term ``t`` owns the columns ``starts[t]:starts[t + 1]``."""
-        return self.encoder.starts
-
-    @property
-    def terms(self) -> list[str]:
-        """The terms' names."""
-        return self.encoder.terms
-
-    @property
-    def columns(self) -> list[str]:
-        """The columns' names."""
-        return self.encoder.columns
-
-    def find_terms(self, names: Any, argument: str) -> tuple[int, ...]:
-        """Return the positions of the terms that the user's `argument` names, in its order."""
-        return self.encoder.find_terms(names, argument)
-
-    def class_weights(self, class_weight: Any) -> tuple[float, ...]:
-        """Resolve None, "balanced" or a dict by label into a weight for each class."""
-        return self.labels.class_weights(class_weight, np.bincount(self.codes, self.sample_weight))
-
-    def pair(self, i: int, j: int) -> Self:
-        """Return the design on the rows of classes `i` and `j`, the second being positive."""
-        rows = (self.codes == i) | (self.codes == j)
-        kept = self.kept.copy()
-        kept[self.kept] = rows
-        return replace(
-            self,
-            X=self.X[rows],
-            codes=(self.codes[rows] == j).astype(np.intp),
-            sample_weight=self.sample_weight[rows],
-            groups=None if self.groups is None else _numbered(self.groups[rows]),
-            kept=kept,
-            encoder=replace(self.encoder, labels=self.labels.pair(i, j)),
-        )
+    positive: Any
+    missing: str
+    several: bool
+    sparse: bool
 
 
 def build_design(
@@ -135,31 +47,28 @@ def build_design(
     formula: Formula,
     text: str | None,
     given: Mapping[str, Any],
-    positive: Any,
-    missing: str,
-    several: bool,
+    options: Options,
     factors: Collection[str],
 ) -> Design:
-    """Read the rows. `given` has the per-row arguments: y, status, sample_weight and groups."""
+    """Read the rows. `given` has the per-row arguments: y, status, sample_weight and groups.
+
+    `factors` names the variables that a larger sample has shown to be factors.
+    """
     sides, index = {}, table.index
     for argument, value in given.items():
         sides[argument], _ = row_values(table, value, argument)
         index = shared_index(index, value, argument)
-
-    plain = [t for t in formula.terms if isinstance(t, str)] if text else formula.terms
-    numeric, block = table.numbers(plain)  # type: ignore[arg-type]
-    others = _other_terms(formula.terms, numeric)
-    expressions = {e.name: e for term in others.values() for e in term}
-    needed = [*expressions.values(), *filter(None, [formula.response])]
-    data = read_data(table, needed)
-
-    gaps = {column_name(given[a]) or a: missing_cells(values) for a, values in sides.items()}
-    for expression in needed:
-        gaps |= expression.gaps(data)
-    kept = _complete_rows(block, numeric, gaps, missing)
+    covariates = Covariates(table, formula.terms, options.sparse)
+    data, gaps = read_data(table, [formula.response] if formula.response else [])
+    for argument, values in sides.items():
+        if len(cells := np.flatnonzero(missing_cells(values))):
+            gaps[column_name(given[argument]) or argument] = cells
+    impute = options.missing == "impute"
+    gaps = gaps if impute else covariates.gaps | gaps
+    kept = _complete_rows(gaps, table.rows, options.missing)
     rows = int(np.count_nonzero(kept))
     if rows < table.rows:
-        block = block[kept]
+        covariates.keep(kept)
         data = {name: values[kept] for name, values in data.items()}
         sides = {argument: values[kept] for argument, values in sides.items()}
 
@@ -171,50 +80,48 @@ def build_design(
         sides["y"] = flat(raw, what, rows)
         if response.code is not None and missing_cells(sides["y"]).any():
             raise ValueError(f"{what} is undefined (NaN) in rows whose cells are not missing.")
-    marker = None
+    marker = marker_levels = None
     if "status" in sides:
-        marker = read_numbers(sides["y"], what)
-        require_finite(marker, what)
+        marker, marker_levels = _marker(sides["y"], what)
         sides["y"], response = sides["status"], _source(given["status"])
         what = "status" if response is None else f"The status {response.name!r}"
     try:
-        labels, codes = Labels.learn(read_categories(sides["y"], what), positive, what, several)
+        classes = read_categories(sides["y"], what)
+        labels, codes = Labels.learn(classes, options.positive, what, options.several)
     except ValueError as error:
         if rows == table.rows:
             raise
         raise ValueError(
             f"{error} That is after dropping {table.rows - rows} rows for missing cells in "
-            f"{_blame(table.numbers(numeric)[1], numeric, gaps)}."
+            f"{_blame(gaps)}."
         ) from None
 
-    recipes, starts, X = assemble(formula.terms, others, data, block, factors)
-    positional = _positional(table, recipes, text)
-    named = table.named or bool(text) or isinstance(table.names, list)
-    encoder = Encoder(recipes, starts, labels, response, positional, named)
+    weight = _weights(sides.get("sample_weight"), codes, labels)
+    layout, X = covariates.learn(weight if impute else None, factors)
+    named = bool(text) or not isinstance(table.names, ArrayNames) or table.named
+    positional = _positional(table, layout, text)
+    encoder = Encoder(layout, labels, response, positional, named, options.missing)
     if table.named:
         _require_distinct_names(encoder)
-    _refuse_underflow(X, encoder)
-    weight = _weights(sides.get("sample_weight"), codes, labels)
-    groups = None if "groups" not in sides else _numbered(sides["groups"])
-    weighted = "sample_weight" in sides
+    require_no_underflow(X, lambda j: encoder.columns[j])
     return Design(
-        X,
-        codes,
-        marker,
-        weight,
-        weighted,
-        groups,
-        kept,
-        table.rows - rows,
-        response_name,
-        text,
-        encoder,
-        index,
+        X=X,
+        codes=codes,
+        marker=marker,
+        marker_levels=marker_levels,
+        sample_weight=weight,
+        weighted="sample_weight" in sides,
+        groups=_groups(sides["groups"]) if "groups" in sides else None,
+        kept=kept,
+        n_dropped=table.rows - rows,
+        dropped_by=_counts(gaps),
+        filled=_counts(covariates.gaps),
+        variables=covariates.raw,
+        response_name=response_name,
+        formula=text,
+        encoder=encoder,
+        _all_rows=index,
     )
-
-
-def _numbered(groups: Vector) -> Ints:
-    return pd.factorize(groups)[0].astype(np.intp)
 
 
 def _source(given: Any) -> Expression | None:
@@ -223,78 +130,79 @@ def _source(given: Any) -> Expression | None:
     return Expression.of_column(name) if name else None
 
 
-def _other_terms(
-    terms: Sequence[str | tuple[Expression, ...]], numeric: Sequence[str]
-) -> dict[int, tuple[Expression, ...]]:
-    """Pick out, by position, the terms that are not simply numeric columns."""
-    if len(numeric) == len(terms):
-        return {}
-    done = set(numeric)
-    return {
-        t: (Expression.of_column(term),) if isinstance(term, str) else term
-        for t, term in enumerate(terms)
-        if not isinstance(term, str) or term not in done
-    }
-
-
-def _complete_rows(
-    block: Floats, names: Sequence[str], gaps: Mapping[str, Mask], missing: str
-) -> Mask:
-    dropped = missing_rows(block, names)
-    for cells in gaps.values():
-        dropped |= cells
-    if missing == "raise" and dropped.any():
+def _complete_rows(gaps: Gaps, rows: int, missing: str) -> Mask:
+    kept = count_gaps(gaps.values(), rows) == 0
+    if missing == "raise" and gaps:
         raise ValueError(
-            f"There are missing cells in {_blame(block, names, gaps)}. "
+            f"There are missing cells in {_blame(gaps)}. "
             "Fill them in, or pass missing='drop' to leave those rows out."
         )
-    if dropped.all():
+    if not kept.any():
         raise ValueError(
-            f"No rows remain: all {len(dropped)} have a missing cell. The most are in "
-            f"{_blame(block, names, gaps)}. Leave those columns out, or fill them in."
+            f"No rows remain: all {rows} have a missing cell. The most are in {_blame(gaps)}. "
+            "Leave those columns out, or fill them in."
         )
-    return ~dropped
+    return kept
 
 
-def _blame(block: Floats, names: Sequence[str], gaps: Mapping[str, Mask]) -> str:
-    counts = dict(zip(names, np.isnan(block).sum(axis=0).tolist(), strict=True))
-    counts |= {name: int(cells.sum()) for name, cells in gaps.items()}
-    worst = sorted((name for name in counts if counts[name]), key=lambda name: -counts[name])
-    return examples(worst, lambda name: f"{name!r} ({counts[name]} missing)")
+def _counts(gaps: Gaps) -> dict[str, int]:
+    """Count each column's missing cells, the largest count first."""
+    return {name: len(gaps[name]) for name in sorted(gaps, key=lambda name: -len(gaps[name]))}
 
 
-def _positional(table: Source, recipes: Sequence[str | Term], text: str | None) -> Any:
+def _blame(gaps: Gaps) -> str:
+    return examples(_counts(gaps), lambda name: f"{name!r} ({len(gaps[name])} missing)")
+
+
+def _marker(values: Vector, what: str) -> tuple[Floats, list[Level] | None]:
+    """Read a marker. Ordered categories count from 1, unless they are increasing numbers."""
+    if getattr(values, "ordered", False):
+        column = read_categories(values, what)
+        levels = column.levels
+        if any(isinstance(level, str) for level in levels) or levels != sorted(levels):
+            return column.codes + 1.0, levels
+    marker = read_numbers(values, what, "numbers or be an ordered categorical")
+    require_finite(marker, what)
+    return marker, None
+
+
+def _groups(values: Vector) -> Ints:
+    """Count groups from 0, in order of first appearance."""
+    codes, found = pd.factorize(values)
+    if found.dtype.kind == "f":
+        found = np.array(
+            found.tolist(), dtype=getattr(found.dtype, "numpy_dtype", found.dtype.type)
+        )
+        if (np.spacing(np.abs(found)) > 1).any():
+            raise ValueError(
+                f"groups holds identifiers such as {np.abs(found).max():.0f} as floats, which "
+                "cannot tell such long numbers apart. Read them as text, or with dtype='Int64'."
+            )
+    elif found.dtype.kind in "OU":
+        tidy = [tidy_text(label) if isinstance(label, str) else label for label in found]
+        codes = pd.factorize(np.fromiter(tidy, dtype=object))[0][codes]
+    return codes.astype(np.intp)
+
+
+def _positional(table: Source, layout: Layout, text: str | None) -> Sequence[Any] | None:
     """Name the columns that an array of new data stands for, if that is beyond doubt."""
     if not table.named and text is None:
         return table.names
-    for term in recipes:
-        if isinstance(term, Term) and any(v.expression.code for v in term.variables):
-            return None
-    return data_columns(recipes)
+    if any(v.expression.code for term in layout.coded.values() for v in term.variables):
+        return None
+    return data_columns(layout.recipes) if layout.coded else layout.recipes
 
 
 def _require_distinct_names(encoder: Encoder) -> None:
-    names = set(columns := encoder.columns)
-    if INTERCEPT in encoder.recipes:
+    if INTERCEPT in encoder.terms:
         raise ValueError(
             f"A covariate named {INTERCEPT!r} clashes with the model's own intercept. Rename it."
         )
-    if len(names) < len(columns):
+    if len(set(encoder.columns)) < len(encoder.columns):
         raise ValueError(
-            f"More than one design column would be named {examples(repeated(columns))}. "
+            f"More than one design column would be named {examples(repeated(encoder.columns))}. "
             "Rename a column of the data."
         )
-
-
-def _refuse_underflow(X: Floats, encoder: Encoder) -> None:
-    """Refuse a column so small that its squares vanish, which would pass for a constant."""
-    if (np.abs(X[0]) < 1 / LARGEST).any():
-        for j in np.flatnonzero(np.einsum("ij,ij->j", X, X) < LARGEST**-2).tolist():
-            if X[:, j].any():
-                raise ValueError(
-                    f"Column {encoder.columns[j]!r} is too small to compute with: all its values "
-                    f"are within {1 / LARGEST:g} of zero. Rescale it."
-                )
 
 
 def _weights(given: Vector | None, codes: Ints, labels: Labels) -> Floats:

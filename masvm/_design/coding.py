@@ -1,80 +1,36 @@
-"""Coding every term on the training rows, and laying the columns side by side."""
+"""Coding the terms that are not numeric columns, on the training rows."""
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from itertools import product
 
-import numpy as np
-
+from masvm._design.blocks import Gaps, reserve
 from masvm._design.columns import Vector
 from masvm._design.factors import NotAFactorError
 from masvm._design.formula.expressions import Expression
-from masvm._design.source import reserve
-from masvm._design.terms import Term, Values, Variable
-from masvm._util.arrays import Floats, Ints
+from masvm._design.terms import Term
+from masvm._design.variables import Values, Variable
+from masvm._util.arrays import Floats
 from masvm._util.text import examples
 
 
-def assemble(
-    terms: Sequence[Any],
-    others: Mapping[int, tuple[Expression, ...]],
-    data: Mapping[str, Vector],
-    block: Floats,
-    factors: Collection[str],
-) -> tuple[Sequence[str | Term], Ints, Floats]:
-    """Code the `others`, and lay them among the numeric columns in `block`."""
-    if not others:
-        return terms, np.arange(len(terms) + 1), block
-    rows = len(block)
-    variables, values = _learn(
-        {e.name: e for term in others.values() for e in term}, data, rows, factors
-    )
-
-    present = {frozenset([t] if isinstance(t, str) else [e.name for e in t]) for t in terms}
-    present.add(frozenset())
-    coded = {}
-    widths = np.ones(len(terms))  # Floats, which a giant interaction cannot overflow.
-    for t, term in others.items():
-        # As in R, a factor keeps its reference level if the model lacks the term without it.
-        names = frozenset(e.name for e in term)
-        coded[t] = Term(
-            tuple(
-                variables[e.name]
-                if names - {e.name} in present
-                else variables[e.name].every_level()
-                for e in term
-            )
-        )
-        widths[t] = coded[t].width
-    widest = coded[max(coded, key=widths.__getitem__)]
-    reserve(
-        rows * widths.sum(),
-        f"A design of {rows:,} rows and {int(widths.sum()):,} columns",
-        f"Its widest term is {widest.name!r}, with {widest.width:,} columns: "
-        "merge levels, or use fewer terms or rows.",
-    )
-
-    starts = np.append(0, np.cumsum(widths)).astype(np.intp)
-    X = np.empty((rows, starts[-1]))
-    X[:, np.delete(starts[:-1], list(coded))] = block
-    recipes = list(terms)
-    for t, coding in coded.items():
-        X[:, starts[t] : starts[t + 1]] = coding.matrix(values)
-        if not isinstance(terms[t], str) or coding.variables[0].levels is not None:
-            recipes[t] = coding
-    return recipes, starts, X
-
-
-def _learn(
+def learn_variables(
     expressions: Mapping[str, Expression],
     data: Mapping[str, Vector],
+    gaps: Gaps,
     rows: int,
+    weight: Floats | None,
     factors: Collection[str],
 ) -> tuple[dict[str, Variable], dict[str, Values]]:
     """Learn each variable. One error names all the text columns that are no factors."""
     variables, values, refused = {}, {}, {}
     for name, expression in expressions.items():
+        known = expression.known(gaps, rows)
         try:
-            variables[name], values[name] = Variable.learn(expression, data, rows, name in factors)
+            variables[name], values[name] = Variable.learn(
+                expression, data, known, weight, name in factors
+            )
         except NotAFactorError as error:
             refused[name] = error
     if not refused:
@@ -83,3 +39,56 @@ def _learn(
     if not refused:
         raise first
     raise NotAFactorError(f"{first} Other text columns that are no factors: {examples(refused)}.")
+
+
+def code_terms(
+    terms: Mapping[int, list[Variable]], numeric: Collection[str], rows: int
+) -> dict[int, Term]:
+    """Give each term the columns that it adds to the intercept and to the terms before it.
+
+    A term spans the product of its numeric variables with every subset of its factors. As in R, a
+    factor has contrasts if the term without it is spanned already, and else every level.
+    `numeric` names the terms that are numeric columns, and `rows` sizes the check of memory.
+    """
+    # By a term's numeric variables, the sets of factors that they have been crossed with.
+    crossed: dict[frozenset[str], set[frozenset[str]]] = defaultdict(set)
+    plain, coded, width = set(numeric), {}, len(numeric)
+    for t, variables in terms.items():
+        factors = frozenset(v.expression.name for v in variables if v.levels)
+        numbers = frozenset(v.expression.name for v in variables) - factors
+        earlier = crossed[numbers]
+        if len(numbers) <= 1 and numbers <= plain:
+            earlier.add(frozenset())
+        full = [name for name in factors if not _spans(earlier, factors - {name})]
+        term = Term(tuple(v.every_level() if v.expression.name in full else v for v in variables))
+        width += term.width
+        if len(variables) > 1 or term.width > 1:
+            reserve(
+                rows * width,
+                f"A design of {rows:,} rows and at least {width:,} columns",
+                f"The term {term.name!r} has {term.width:,} of them: merge levels, or use fewer "
+                "terms or rows.",
+            )
+        coded[t] = _without_aliases(term, factors, full, earlier) if len(full) > 1 else term
+        earlier.add(factors)
+    return coded
+
+
+def _spans(earlier: set[frozenset[str]], factors: frozenset[str]) -> bool:
+    return factors in earlier or any(factors <= other for other in earlier)
+
+
+def _without_aliases(
+    term: Term, factors: frozenset[str], full: list[str], earlier: set[frozenset[str]]
+) -> Term:
+    """Leave out each cell whose factors past their first level are spanned already, as in g:h."""
+    at_first = [
+        [
+            v.expression.name if k == 0 and v.expression.name in full else ""
+            for k in range(len(v.suffixes))
+        ]
+        for v in reversed(term.variables)
+    ]
+    cells = enumerate(product(*at_first))
+    aliased = tuple(j for j, cell in cells if _spans(earlier, factors.difference(cell)))
+    return replace(term, aliased=aliased[: term.width - 1])

@@ -1,8 +1,8 @@
 """One column of any type, read as numbers or as categories."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
 from typing import Any, Self
@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from masvm._design.foreign import from_dictionary, from_library, from_polars, native
 from masvm._design.names import tidy_text
-from masvm._util.arrays import Floats, Ints
+from masvm._util.arrays import Floats, Ints, Mask
 from masvm._util.text import brief
 
-Mask = NDArray[np.bool_]
 Level = bool | int | float | str
 Vector = Any  # A one-dimensional NumPy array or pandas extension array, or Categories.
 
@@ -27,18 +27,20 @@ LARGEST = 1e150
 class Categories:
     """Each row's position in `levels`, or -1 if it is missing.
 
-    `declared` says that the user made it a factor, and so chose the order of the levels.
+    `declared` says that the user made it a factor, and so chose the order of the levels, and
+    `ordered` that they rank.
     """
 
     codes: Ints
     levels: list[Level]
     declared: bool = False
+    ordered: bool = False
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: Any) -> Self:
-        return type(self)(self.codes[rows], self.levels, self.declared)
+        return replace(self, codes=self.codes[rows])
 
     def used(self) -> Self:
         """Drop the levels that no row has."""
@@ -82,23 +84,23 @@ def holds_numbers(values: Vector) -> bool:
     return not isinstance(values, Categories) and is_real(values.dtype)
 
 
-def from_library(value: Any, library: str) -> bool:
-    """Say whether a value's type comes from a library, which need not be installed."""
-    return type(value).__module__.startswith(library)
-
-
 def as_vector(values: Any, what: str) -> Vector:
     """Strip a Series, list, or one-column frame or matrix down to a flat array."""
-    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
-        values = values.iloc[:, 0]
+    values = native(values)
+    if getattr(values, "shape", ())[1:] == (1,):
+        if isinstance(values, pd.DataFrame):
+            values = values.iloc[:, 0]
+        elif from_library(values, "polars"):
+            values = values.to_series()
     if isinstance(values, pd.Series | pd.Index):
-        return values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
-    if isinstance(values, Categories | pd.api.extensions.ExtensionArray):
+        values = values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
+    elif from_library(values, "polars") and hasattr(values, "dtype"):
+        values = from_polars(values)
+    if isinstance(values, Categories):
         return values
-    kind = type(getattr(values, "dtype", None)).__name__
-    if kind in ("Categorical", "Enum") and from_library(values, "polars"):
-        order = values.dtype.categories.to_list() if kind == "Enum" else None
-        return pd.Categorical(values.to_list(), categories=order)
+    if isinstance(values, pd.api.extensions.ExtensionArray):
+        dictionary = hasattr(getattr(values.dtype, "pyarrow_dtype", None), "ordered")
+        return from_dictionary(values) if dictionary else values
     array = as_array(values, what)
     if array.ndim == 2 and array.shape[1] == 1:
         return array[:, 0]
@@ -117,7 +119,9 @@ def as_array(values: Any, what: str) -> NDArray[Any]:
         array = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"The rows of {what} are not all of one length.") from error
-    return np.asarray(values, dtype=object) if array.dtype.kind in "US" else array
+    # In a list, one NaN would turn whole numbers into floats, too coarse for long identifiers.
+    coarse = type(values) is list and array.dtype == float and (np.abs(array) >= 2**53).any()
+    return np.asarray(values, dtype=object) if coarse or array.dtype.kind in "US" else array
 
 
 def read_column(values: Vector, what: str) -> Floats | Categories:
@@ -132,13 +136,14 @@ def read_column(values: Vector, what: str) -> Floats | Categories:
     return np.array([*column.levels, np.nan], dtype=float)[column.codes]
 
 
-def read_numbers(values: Vector, what: str) -> Floats:
+def read_numbers(values: Vector, what: str, wanted: str = "numbers") -> Floats:
     """Read a column that must be numeric."""
     column = read_column(values, what)
     if not isinstance(column, Categories):
         return column
     if text := [level for level in column.levels if isinstance(level, str)]:
-        raise ValueError(f"{what} must hold numbers, but has text such as {odd_cell(text)}.")
+        shown = odd_cell(values.levels if isinstance(values, Categories) else text)
+        raise ValueError(f"{what} must hold {wanted}, but has text such as {shown}.")
     return np.array([*column.levels, np.nan], dtype=float)[column.codes]
 
 
@@ -151,8 +156,9 @@ def read_weights(values: Vector) -> Floats:
     return weight
 
 
-def odd_cell(texts: list[str]) -> str:
+def odd_cell(cells: Sequence[Level]) -> str:
     """Show the text that is most likely to have kept a column from being read as numbers."""
+    texts = [str(cell) for cell in cells]
     unread = np.isnan(pd.to_numeric(np.array(texts, dtype=object), errors="coerce"))
     return brief(texts[int(np.argmax(unread))])
 
@@ -170,9 +176,12 @@ def read_categories(values: Vector, what: str) -> Categories:
     try:
         codes, uniques = _factorise(values)
     except (TypeError, NotImplementedError) as error:
-        raise ValueError(f"{what} must hold one number or text in each cell: {error}.") from error
+        odd = next((cell for cell in values if not isinstance(cell, Hashable)), error)
+        raise ValueError(
+            f"{what} must hold one number or text in each cell, but has {_shown(odd)}."
+        ) from error
     found = [_level(value, what) for value in uniques]
-    return Categories(*_arranged(codes, found, declared), declared)
+    return Categories(*_arranged(codes, found, declared), declared, declared and values.ordered)
 
 
 def _arranged(
@@ -204,7 +213,13 @@ def _level(value: Any, what: str) -> Level | None:
         return float(value) if value == value else None
     if isinstance(value, pd.Interval):
         return str(value)
-    raise _unusable(f"such as {brief(value)}", what)
+    raise _unusable(f"such as {_shown(value)}", what)
+
+
+def _shown(cell: Any) -> str:
+    if type(cell).__name__ == "StataMissingValue":
+        return f"Stata's missing code {str(cell)!r}; read the file with convert_missing=False"
+    return brief(cell)
 
 
 def _unusable(kind: object, what: str) -> ValueError:
@@ -235,11 +250,6 @@ def _factorise(values: Vector) -> tuple[Ints, list[Any]]:
     short = len(values) < 500 and isinstance(values.dtype, pd.StringDtype)
     codes, uniques = pd.factorize(np.asarray(values, dtype=object) if short else values)
     return codes, uniques.tolist()
-
-
-def all_ordinary(X: Floats) -> bool:
-    """Say, in one pass and with no copy, that no cell is missing, infinite or near overflow."""
-    return bool(np.einsum("ij,ij->", X, X) < LARGEST**2)
 
 
 def require_finite(values: Floats, what: str) -> None:

@@ -7,10 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from masvm._design.columns import as_array, from_library, holds_numbers, is_real, read_numbers
-from masvm._design.names import array_names
-from masvm._design.source import Source, reserve, shared_index
+from masvm._design.blocks import Block, lay_out, reserve_dense, to_sparse
+from masvm._design.columns import as_array, holds_numbers, is_real
+from masvm._design.foreign import from_library, native
+from masvm._design.names import ArrayNames
+from masvm._design.source import Source, shared_index
 from masvm._util.arrays import Floats
+
+# An object with one of these has names, which an array of its values would lose.
+_NAME_HOLDERS = ("columns", "column_names", "colnames", "dims", "schema", "__dataframe__")
 
 
 class _Matrix(Source):
@@ -26,61 +31,53 @@ class _Matrix(Source):
 
     def _block(self, places: Sequence[int]) -> Floats:
         if not isinstance(places, range) or self.data.dtype != float:
-            self.reserve(len(places))
+            reserve_dense(self.rows, len(places))
         return np.asarray(self.data if isinstance(places, range) else self.data[:, places], float)
 
 
 class _Sparse(_Matrix):
     def _column(self, place: int) -> Any:
-        return self.data.tocsr()[:, [place]].toarray()
+        return self.data[:, [place]].toarray()
 
-    def _block(self, places: Sequence[int]) -> Floats:
-        self.reserve(len(places))
-        chosen = self.data if isinstance(places, range) else self.data.tocsr()[:, places]
-        return chosen.astype(float).toarray()
+    def _block(self, places: Sequence[int]) -> Block:
+        return to_sparse(self.data if isinstance(places, range) else self.data[:, places])
 
 
 class _Pandas(Source):
     def _column(self, place: int) -> Any:
         return self.data.iloc[:, place]
 
+    @cached_property
+    def _dtypes(self) -> list[Any]:
+        return self.data.dtypes.tolist()
+
     def _numeric(self, places: Sequence[int]) -> Sequence[int]:
-        dtypes = self.data.dtypes.tolist()
+        dtypes = self._dtypes
         return [j for j in places if dtypes[j].kind in "fiub"]
 
-    def _block(self, places: Sequence[int]) -> Floats:
-        self.reserve(len(places))
+    def _block(self, places: Sequence[int]) -> Block:
         chosen = self.data if isinstance(places, range) else self.data.take(places, axis=1)
-        return chosen.to_numpy(dtype=float, na_value=np.nan)
+        dtypes = [self._dtypes[j] for j in places]
+        if pd.SparseDtype not in set(map(type, dtypes)):
+            return self._dense(chosen)
+        # Only a column whose unstored cells are 0 is sparse as a matrix is.
+        kinds = np.array(
+            [
+                d.kind
+                if type(d) is pd.SparseDtype and not pd.isna(d.fill_value) and d.fill_value == 0
+                else ""
+                for d in dtypes
+            ]
+        )
+        pieces = []
+        for kind in np.unique(kinds):
+            part = chosen.iloc[:, kinds == kind]
+            pieces.append((kinds == kind, part.sparse.to_coo() if kind else self._dense(part)))
+        return lay_out(self.rows, len(places), pieces, sparse=any(kinds))
 
-
-class _SplitPandas(_Pandas):
-    """A frame that stores each column apart, as `pandas.read_csv` leaves it.
-
-    With thousands of such columns, every public way to read one row takes longer than the rest
-    of a prediction, so this reads the frame's blocks.
-    """
-
-    @cached_property
-    def _arrays(self) -> list[Any]:
-        blocks = self.data._mgr.blocks
-        return [blocks[b].values for b in self.data._mgr.blknos.tolist()]
-
-    def _column(self, place: int) -> Any:
-        values = self._arrays[place]
-        return values[0] if values.ndim == 2 else values
-
-    def _numeric(self, places: Sequence[int]) -> Sequence[int]:
-        arrays = self._arrays
-        return [j for j in places if arrays[j].dtype.kind in "fiub"]
-
-    def _block(self, places: Sequence[int]) -> Floats:
-        self.reserve(len(places))
-        rows = [
-            values if type(values) is np.ndarray else read_numbers(values, "A column")[None]
-            for values in map(self._arrays.__getitem__, places)
-        ]
-        return np.concatenate(rows, dtype=float).T
+    def _dense(self, frame: pd.DataFrame) -> Floats:
+        reserve_dense(*frame.shape)
+        return frame.to_numpy(dtype=float, na_value=np.nan)
 
 
 class _Polars(Source):
@@ -94,7 +91,7 @@ class _Polars(Source):
         return [j for j in places if type(dtypes[j]) in real]
 
     def _block(self, places: Sequence[int]) -> Floats:
-        self.reserve(len(places))
+        reserve_dense(self.rows, len(places))
         if self.rows == 1:
             row = self.data.row(0)
             return np.array([[row[j] for j in places]], dtype=float)
@@ -110,7 +107,7 @@ class _Vectors(Source):
         return [j for j in places if _is_real_vector(self.data[j])]
 
     def _block(self, places: Sequence[int]) -> Floats:
-        self.reserve(len(places))
+        reserve_dense(self.rows, len(places))
         return np.array([self.data[j] for j in places], dtype=float).T
 
 
@@ -124,32 +121,33 @@ def as_table(data: Any, what: str, training: bool = False) -> Source:
     """View any supported container as a table. A flat array is one column.
 
     A table for `training` outlives the call, so it must not see the caller add or remove a
-    column. All of it will be read, so a huge sparse matrix is refused now.
+    column.
     """
+    data = native(data)
     if isinstance(data, pd.Series):
         table = as_table(data.to_frame("x1" if data.name is None else data.name), what)
         table.named = data.name is not None
         return table
     if isinstance(data, pd.DataFrame):
         data = data.copy(deep=False) if training else data
-        blocks = getattr(getattr(data, "_mgr", None), "blocks", ())
-        kind = _SplitPandas if len(blocks) == data.shape[1] > 1 else _Pandas
-        return kind(data, label_names(data.columns), len(data), data.index)
-    if isinstance(data, Mapping):
+        return _Pandas(data, label_names(data.columns), len(data), data.index)
+    if isinstance(data, Mapping) and not from_library(data, "scipy.sparse"):  # DOK is a dict.
         return _from_mapping(data)
     if from_library(data, "polars"):
-        data = data.collect() if hasattr(data, "collect") else data
         data = data.to_frame() if hasattr(data, "to_frame") else data
         return _Polars(data.clone(), data.columns, data.height)
-    if hasattr(data, "column_names") and hasattr(data, "to_pandas"):
-        return as_table(data.to_pandas(), what)
     if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
         table = as_table(data[0] if len(data) == 1 else pd.DataFrame(list(data)), what)
         table.index = None
         return table
     if isinstance(data, np.ndarray) and data.dtype.names:
         return _from_mapping({name: data[name] for name in data.dtype.names})
-    return _from_matrix(data, what, training)
+    if any(hasattr(data, holder) for holder in _NAME_HOLDERS):
+        raise TypeError(
+            f"{what} is a {type(data).__name__}, whose named columns cannot be read. Convert it "
+            "to a pandas or polars frame."
+        )
+    return _from_matrix(data, what)
 
 
 def label_names(labels: Iterable[Any]) -> list[str]:
@@ -163,7 +161,7 @@ def one_row(names: Sequence[str], values: Any, index: pd.Index | None = None) ->
     return _Matrix(as_array(values, "the row")[None], names, 1, index)
 
 
-def _from_matrix(data: Any, what: str, training: bool) -> Source:
+def _from_matrix(data: Any, what: str) -> Source:
     sparse = from_library(data, "scipy.sparse")
     matrix = data if sparse else as_array(data, what)
     if matrix.ndim == 0:
@@ -176,10 +174,10 @@ def _from_matrix(data: Any, what: str, training: bool) -> Source:
     if matrix.ndim == 1:
         matrix = matrix.reshape((-1, 1))
     rows, width = matrix.shape
-    if sparse:  # Before naming the columns, which takes as much memory as 12 rows.
-        job = f"A dense design of {rows:,} rows and {width:,} columns"
-        reserve((12 + rows * training) * width, job, "Use fewer rows or columns.")
-    table = (_Sparse if sparse else _Matrix)(matrix, array_names(width), rows)
+    if sparse:
+        table: Source = _Sparse(matrix.tocsr(), ArrayNames(width), rows)
+    else:
+        table = _Matrix(matrix, ArrayNames(width), rows)
     table.named = False
     return table
 

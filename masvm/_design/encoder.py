@@ -1,36 +1,28 @@
-"""New data, as the design columns that a fitted model needs."""
+"""The recipe for a design, which builds the same columns from new data."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from masvm._design.columns import (
-    LARGEST,
-    Mask,
-    Vector,
-    all_ordinary,
-    holds_numbers,
-    read_categories,
-    read_numbers,
-    read_weights,
-    require_finite,
-)
-from masvm._design.containers import as_table, label_names, one_row
+from masvm._design.blocks import Block, blank_rows, count_gaps, find_gaps
+from masvm._design.columns import Vector, read_weights
 from masvm._design.formula.expressions import Expression
 from masvm._design.labels import Labels
+from masvm._design.layout import Layout
+from masvm._design.matching import match
 from masvm._design.names import INTERCEPT, find_terms
+from masvm._design.new_rows import NewRows
 from masvm._design.source import Rows, Source, row_labels, row_values, shared_index
-from masvm._design.terms import Term, flat
+from masvm._design.terms import Term, data_columns
+from masvm._design.variables import flat, read_data
 from masvm._storage.codec import record
-from masvm._util.arrays import Floats, Ints
-from masvm._util.text import examples
+from masvm._util.arrays import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)
@@ -39,18 +31,19 @@ class Encoded:
 
     Attributes
     ----------
-    X : ndarray, shape (rows, columns asked for)
-        NaN across each row that is `missing`. It may be the caller's own array: never write to it.
+    X : ndarray or CSR array, shape (rows, columns asked for)
+        NaN across each row that lacks its covariates; if sparse, in that row's first cell. It may
+        be the caller's own array: never write to it.
     index : pandas.Index
     missing : ndarray of bool
-        Rows that lack a needed cell, or their label or weight if those were read.
+        Rows that lack their covariates, or their label or weight if those were read.
     y, weight : ndarray or None
         +1 or -1 (None with more than two classes), and the sample weights; NaN where missing.
     codes : ndarray or None
         Each row's position in ``labels.classes``; -1 where missing.
     """
 
-    X: Floats
+    X: Block
     index: pd.Index
     missing: Mask
     y: Floats | None = None
@@ -65,25 +58,33 @@ class Encoder:
 
     Attributes
     ----------
-    recipes : sequence
-        For each term, the name of a numeric column, or a `Term`.
-    starts : ndarray
-        Term ``t`` owns the design columns ``starts[t]:starts[t + 1]``.
+    layout : Layout
     labels : Labels
     response : Expression or None
         Where new data holds its labels, if the training labels had a name.
     positional : sequence of str or None
         The names that an array's columns stand for; None if the model needs named columns.
     named : bool
-        False if the model was fitted on an array.
+        False if the model was fitted on an array without names.
+    missing : {"impute", "drop", "raise"}
     """
 
-    recipes: Sequence[str | Term]
-    starts: Ints
+    layout: Layout
     labels: Labels
     response: Expression | None
     positional: Sequence[str] | None
     named: bool
+    missing: str
+
+    @property
+    def recipes(self) -> Sequence[str | Term]:
+        """For each term, the name of a numeric column, or a `Term`."""
+        return self.layout.recipes
+
+    @property
+    def starts(self) -> Ints:
+        """Term ``t`` owns the columns ``starts[t]:starts[t + 1]``, its indicators coming last."""
+        return self.layout.starts
 
     @cached_property
     def terms(self) -> list[str]:
@@ -94,17 +95,20 @@ class Encoder:
     def columns(self) -> list[str]:
         """The design columns' names."""
         names: list[str] = []
-        for term in self.recipes:
+        indicators = self.layout.indicators
+        for t, term in enumerate(self.recipes):
             if isinstance(term, str):
                 names.append(f"`{term}`" if term == INTERCEPT else term)
             else:
                 names += term.column_names()
+            if t in indicators:
+                names += [f"{name}[missing]" for name in indicators[t]]
         return names
 
     @cached_property
     def parents(self) -> dict[int, tuple[int, ...]]:
         """For each interaction, the terms whose variables are a proper subset of its own."""
-        if all(isinstance(term, str) or len(term.variables) == 1 for term in self.recipes):
+        if all(len(term.variables) == 1 for term in self.layout.coded.values()):
             return {}
         parts = [
             {term} if isinstance(term, str) else {v.expression.name for v in term.variables}
@@ -113,34 +117,63 @@ class Encoder:
         filed = defaultdict(list)
         for t, own in enumerate(parts):
             filed[min(own), len(own)].append(t)
-        return {
-            t: tuple(
-                sorted(
-                    s
-                    for key in product(own, range(1, len(own)))
-                    for s in filed[key]
-                    if parts[s] < own
-                )
-            )
-            for t, own in enumerate(parts)
-            if len(own) > 1
-        }
+        found = {}
+        for t, own in enumerate(parts):
+            if len(own) > 1:
+                lower = (s for key in product(own, range(1, len(own))) for s in filed[key])
+                found[t] = tuple(sorted(s for s in lower if parts[s] < own))
+        return found
 
     def find_terms(self, names: Any, argument: str) -> tuple[int, ...]:
         """Return the positions of the terms that the user's `argument` names, in its order."""
         return find_terms(names, self.terms, argument)
 
-    def encode(self, new: Any, columns: Ints | None = None) -> Encoded:
-        """Build the given design columns (by default all), reading only the data they need."""
-        table = self._table(new)
-        X, missing = self._matrix(table, columns)
+    def reads(self, term: int) -> list[str]:
+        """List the data columns that a term reads."""
+        return data_columns([self.recipes[term]])
+
+    def is_factor(self, name: str) -> bool:
+        """Say whether some term makes levels of a data column's own values."""
+        return any(
+            v.levels and v.expression.columns == (name,) and v.expression.keeps_values
+            for term in self.layout.coded.values()
+            for v in term.variables
+        )
+
+    def of_pair(self, i: int, j: int) -> Self:
+        """Return the recipe for class `i` against class `j`, which is positive."""
+        return replace(self, labels=self.labels.pair(i, j))
+
+    def variable(self, new: Any, name: str) -> Vector:
+        """Return one column of new data, as it came."""
+        return self.table(new).column(name)
+
+    def table(self, new: Any) -> Source:
+        """View new data under the names that the model knows."""
+        if isinstance(new, Rows):
+            return new.source
+        return match(new, self.layout, self.positional, self.named)
+
+    def encode(self, new: Any, columns: Ints | None = None, **options: bool) -> Encoded:
+        """Build the given design columns (by default all), reading only the data they need.
+
+        The options are ``sparse=True``, to keep sparse data so; ``warn=False``, to fill cells
+        silently; and ``fill_empty=True``, to fill even a row with no known covariate.
+        """
+        table = self.table(new)
+        X, missing = self._matrix(table, columns, isinstance(new, Rows), **options)
         return Encoded(X, row_labels(table.index, table.rows), missing)
 
     def encode_labelled(
-        self, new: Any, y: Any = None, columns: Ints | None = None, sample_weight: Any = None
+        self,
+        new: Any,
+        y: Any = None,
+        columns: Ints | None = None,
+        sample_weight: Any = None,
+        **options: bool,
     ) -> Encoded:
         """Encode, and read the weights and labels too: from `y`, or else as in training."""
-        table = self._table(new)
+        table = self.table(new)
         if isinstance(new, Rows):
             y = new.given.get("status", new.given.get("y")) if y is None else y
             if sample_weight is None:
@@ -154,173 +187,66 @@ class Encoder:
         if sample_weight is not None:
             shared_index(index, sample_weight, "sample_weight")
             weight = read_weights(row_values(table, sample_weight, "sample_weight")[0])
-        X, missing = self._matrix(table, columns)
+        X, missing = self._matrix(table, columns, isinstance(new, Rows), **options)
         missing |= (codes < 0) | np.isnan(weight)
         signs = np.array([-1.0, 1.0, np.nan])[codes] if len(self.labels.classes) == 2 else None
         return Encoded(X, row_labels(index, table.rows), missing, signs, weight, codes)
 
     def to_state(self) -> dict[str, Any]:
-        """Return what `from_state` needs, as JSON values.
-
-        Raises ValueError if the formula uses a function outside the fixed list.
-        """
-        from masvm._design.state import encoder_state
-
-        return encoder_state(self)
+        """Return the fields to save. Names that are the terms' own are saved once."""
+        fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        if self.positional is self.recipes:
+            del fields["positional"]
+        return fields
 
     @classmethod
-    def from_state(cls, state: Any) -> Self:
-        """Rebuild a saved encoder. Raises ValueError if it is damaged or calls unlisted code."""
-        from masvm._design.state import encoder_fields
-
-        return cls(*encoder_fields(state))
-
-    def _table(self, new: Any) -> Source:
-        """View new data under the names that the model knows."""
-        if isinstance(new, Rows):
-            return new.source
-        expected = self.positional
-        if isinstance(new, pd.Series):
-            names = label_names(new.index)
-            numbered = new.index.dtype.kind in "iu"
-            by_name = not self._reads.isdisjoint(names)
-            is_column = str(new.name) in self._reads
-            if len(self._reads) <= 1:
-                is_row = by_name and not numbered and not is_column
-            else:
-                is_row = by_name or not is_column
-            if is_row and (by_name or (self.named and not numbered)):
-                label = None if new.name is None else pd.Index([new.name])
-                return one_row(names, new.to_numpy(), label)
-            new = new.to_numpy() if is_row else new
-        table = as_table([new] if isinstance(new, Real) else new, "The new data")
-        if table.named and self.named:
-            return table
-        if table.named and not self._reads.isdisjoint(table.names):
-            if "x0" in table.position:
-                raise ValueError(
-                    "The model was fitted on an array, whose columns it calls x1, x2, ..., but "
-                    "the new data counts from x0. Pass an array to match columns by position."
-                )
-            return table
-        if expected is None:
-            raise ValueError(
-                "The model's formula transforms its columns, so new data must be a frame or a "
-                f"dict with the columns {examples(sorted(self._reads))}, not an array."
-            )
-        if table.rows == len(expected) > len(table.names) == 1 and np.ndim(new) == 1:
-            return one_row(expected, table.column(table.names[0]))
-        if len(table.names) != len(expected):
-            raise ValueError(
-                f"The new data has {len(table.names)} columns, but the model was fitted on "
-                f"{len(expected)}: {examples(expected)}."
-            )
-        return table.renamed(expected, self._position)
-
-    @cached_property
-    def _position(self) -> dict[str, int]:
-        return {name: j for j, name in enumerate(self.positional or ())}
-
-    @cached_property
-    def _reads(self) -> frozenset[str]:
-        """The data columns that any term reads."""
-        return frozenset(data_columns(self.recipes))
+    def from_state(cls, fields: dict[str, Any]) -> Self:
+        """Rebuild a saved encoder."""
+        return cls(**{"positional": fields["layout"].recipes} | fields)
 
     def _codes(self, table: Source) -> Ints:
         if self.response is None:
             raise ValueError("The labels had no name when the model was fitted: pass X and y.")
         what = f"The response {self.response.name!r}"
-        data, present = _complete(table, [self.response])
+        data, gaps = read_data(table, [self.response])
+        known = self.response.known(gaps, table.rows)
         codes = np.full(table.rows, -1)
-        if rows := int(present.sum()):
-            values = self.response.evaluate({name: v[present] for name, v in data.items()})
-            codes[present] = self.labels.to_codes(flat(values, what, rows), what)
+        if rows := int(known.sum()):
+            values = self.response.evaluate(self.response.on_rows(data, known))
+            codes[known] = self.labels.to_codes(flat(values, what, rows), what)
         return codes
 
-    def _matrix(self, table: Source, columns: Ints | None) -> tuple[Floats, Mask]:
-        columns = np.arange(self.starts[-1]) if columns is None else np.asarray(columns, np.intp)
-        owners = np.searchsorted(self.starts, columns, side="right") - 1
-        is_plain = self._is_plain[owners]
-        recipes: Sequence[Any] = self.recipes
-        plain = [recipes[t] for t in owners[is_plain].tolist()]
-        terms: dict[int, Term] = {t: recipes[t] for t in owners[~is_plain].tolist()}
-        if terms:  # So that one error names every absent column.
-            table.locate(data_columns([*plain, *terms.values()]))
-        X = _numbers(table, plain)
-        missing = missing_rows(X, plain)
-        if not terms and not missing.any():
-            return X, missing
-        table.reserve(len(columns))
-        numbers, X = X, np.empty((table.rows, len(columns)))
-        X[:, is_plain] = numbers
-        variables = {v.expression.name: v for term in terms.values() for v in term.variables}
-        data, present = _complete(table, [v.expression for v in variables.values()])
-        present &= ~missing
-        if terms and (rows := int(present.sum())):
-            data = {name: values[present] for name, values in data.items()}
-            values = {name: variable.values(data, rows) for name, variable in variables.items()}
-            blocks = np.hstack([term.matrix(values) for term in terms.values()])
-            offset = np.zeros(len(self.recipes), dtype=np.intp)
-            offset[list(terms)] = np.cumsum([0, *(term.width for term in terms.values())])[:-1]
-            wanted = (columns - self.starts[owners] + offset[owners])[~is_plain]
-            X[np.ix_(present, ~is_plain)] = blocks[:, wanted]
-        X[~present] = np.nan
-        return X, ~present
+    def _matrix(
+        self,
+        table: Source,
+        columns: Ints | None,
+        held_out: bool,
+        *,
+        sparse: bool = False,
+        warn: bool = True,
+        fill_empty: bool = False,
+    ) -> tuple[Block, Mask]:
+        """Return the columns, and the rows without a result.
 
-    @cached_property
-    def _is_plain(self) -> Mask:
-        return np.array([isinstance(term, str) for term in self.recipes], dtype=bool)
-
-
-def data_columns(recipes: Iterable[str | Term]) -> list[str]:
-    """List the data columns that some terms read, in order of first use."""
-    names: list[str] = []
-    for term in recipes:
-        if isinstance(term, str):
-            names.append(term)
+        Rows `held_out` of the model's own data may well lack every level of the rest.
+        """
+        rows = NewRows(self.layout, table, columns, sparse)
+        if not held_out:
+            rows.require_levels(every=self.missing == "raise")
+        if (imputation := self.layout.imputation) is None:
+            missing = rows.incomplete()
         else:
-            names += [name for v in term.variables for name in v.expression.columns]
-    return list(dict.fromkeys(names))
+            missing = np.zeros(table.rows, dtype=bool) if fill_empty else rows.empty()
+            if warn and not held_out:
+                filled, unseen = (
+                    [name for name, at in found.items() if not missing[at].all()]
+                    for found in (rows.gaps, rows.unseen)
+                )
+                imputation.warn(filled, unseen)
+        X = rows.matrix()
+        return blank_rows(X, missing) if missing.any() else X, missing
 
 
 def missing_rows(X: Floats, names: Sequence[str]) -> Mask:
     """Find the rows with a NaN. An infinite cell is an error."""
-    if all_ordinary(X):
-        return np.zeros(len(X), dtype=bool)
-    for j in np.flatnonzero(((X > LARGEST) | (X < -LARGEST)).any(axis=0)).tolist():
-        require_finite(X[:, j], f"Column {names[j]!r}")
-    return np.asarray(np.isnan(X).any(axis=1))
-
-
-def _numbers(table: Source, names: list[str]) -> Floats:
-    """Read columns that were numeric in training, whatever their type is now."""
-    numeric, block = table.numbers(names)
-    if len(numeric) == len(names):
-        return block
-    done = set(numeric)
-    X = np.empty((table.rows, len(names)))
-    X[:, [name in done for name in names]] = block
-    for j, name in enumerate(names):
-        if name not in done:
-            X[:, j] = read_numbers(table.column(name), f"Column {name!r}")
-    return X
-
-
-def read_data(table: Source, expressions: Sequence[Expression]) -> dict[str, Vector]:
-    """Fetch the columns that some expressions read. Text that no code needs is coded at once."""
-    data = {name: table.column(name) for e in expressions for name in e.columns}
-    raw = {name for e in expressions if e.code is not None for name in e.columns}
-    for name, values in data.items():
-        if name not in raw and not holds_numbers(values):
-            data[name] = read_categories(values, f"Column {name!r}")
-    return data
-
-
-def _complete(table: Source, expressions: list[Expression]) -> tuple[dict[str, Vector], Mask]:
-    """Return the columns that some expressions read, and the rows on which all can be computed."""
-    data = read_data(table, expressions)
-    present = np.ones(table.rows, dtype=bool)
-    for expression in expressions:
-        for gaps in expression.gaps(data).values():
-            present &= ~gaps
-    return data, present
+    return count_gaps(find_gaps(X, names).values(), len(X)) > 0

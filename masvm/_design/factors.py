@@ -26,11 +26,18 @@ class RepeatedIdentifierError(NotAFactorError):
     """An identifier that several rows share, so that `groups` may yet name it."""
 
 
-def require_factor(column: Categories, name: str) -> None:
-    """Refuse text that holds numbers, dates, identifiers or two spellings of one level."""
+def require_factor(column: Categories, name: str, every: list[Level]) -> None:
+    """Refuse text that holds numbers, dates, identifiers or two spellings of one level.
+
+    `every` has the values of dropped rows too, such as a row of units. Declared categories pass,
+    unless they mix numbers with text, as Stata's partly labelled numbers do.
+    """
+    if column.declared and len({isinstance(level, str) for level in column.levels}) == 1:
+        return
     counts = column.counts()
     rows, levels = int(counts.sum()), [str(level) for level in column.levels]
-    force = f"To use it as a factor, write C({quoted(name)}) or give it the category dtype."
+    dtype = "" if column.declared else " or give it the category dtype"
+    force = f"To use it as a factor, write C({quoted(name)}){dtype}."
     refusal = RepeatedIdentifierError if len(levels) < rows else NotAFactorError
 
     def mostly(pattern: re.Pattern[str]) -> list[str]:
@@ -49,10 +56,12 @@ def require_factor(column: Categories, name: str) -> None:
     whole = all(map(str.isdigit, levels))
     if mostly(_NUMBER) and not (whole and len(levels) <= 2):
         raise (refusal if whole else NotAFactorError)(
-            f"Column {name!r} holds numbers read as text, such as {odd_cell(levels)}. Convert "
+            f"Column {name!r} holds numbers read as text, such as {odd_cell(every)}. Convert "
             "it with pandas.to_numeric, or read the file with decimal=, thousands= or "
             f"na_values=. {force}"
         )
+    if column.declared:
+        return
     nearly_all_differ = len(levels) == rows > 5 or len(levels) > max(rows / 2, 10)
     if nearly_all_differ or len(levels) > MOST_LEVELS:
         raise refusal(

@@ -8,14 +8,18 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from masvm._design.build import Design, build_design
-from masvm._design.columns import as_vector, is_real, missing_cells
+from masvm._design.build import Options, build_design
+from masvm._design.columns import is_real, missing_cells
 from masvm._design.containers import as_table, label_names
+from masvm._design.design import Design
 from masvm._design.factors import RepeatedIdentifierError
+from masvm._design.foreign import native
 from masvm._design.formula.parser import Formula, ParsedFormula
 from masvm._design.formula.scope import caller_variables
-from masvm._design.names import INTERCEPT, quoted, repeated
+from masvm._design.leaks import refuse_own_labels, refuse_row_numbers
+from masvm._design.names import INTERCEPT, repeated
 from masvm._design.source import Rows, Source, Subset, column_name, row_values, shared_index
+from masvm._util.checks import choice
 from masvm._util.text import examples
 
 
@@ -25,7 +29,8 @@ class Inputs(Rows):
     Each per-row argument (y, `sample_weight`, `status`, `groups`) is an array, a Series or the
     name of a column. A column so named is no covariate, unless a formula spells it out.
     With `status`, the response is a numeric marker and the status has the two classes.
-    `several` allows more than two classes.
+    `several` allows more than two classes, and `sparse` a sparse design from sparse data.
+    `missing` is "impute" (for covariates), "drop" or "raise".
     """
 
     def __init__(
@@ -33,16 +38,15 @@ class Inputs(Rows):
         table: Source,
         formula: ParsedFormula | None,
         given: Mapping[str, Any],
-        positive: Any,
-        missing: str,
-        several: bool,
+        options: Options,
     ):
-        if not isinstance(missing, str) or missing not in ("drop", "raise"):
-            raise ValueError(f"missing must be 'drop' or 'raise', not {missing!r}.")
+        choice(options.missing, "missing", ("impute", "drop", "raise"))
         if table.rows == 0:
             raise ValueError(f"{'The data' if formula else 'X'} has no rows.")
-        super().__init__(table, {a: value for a, value in given.items() if value is not None})
-        self._formula, self._options = formula, (positive, missing, several)
+        super().__init__(
+            table, {a: native(value) for a, value in given.items() if value is not None}
+        )
+        self._formula, self._options = formula, options
         self._whole: Inputs | None = None
         self._ungrouped: Design | None = None
         self._factors: set[str] = set()
@@ -61,6 +65,7 @@ class Inputs(Rows):
         sample_weight: Any = None,
         status: Any = None,
         several: bool = False,
+        sparse: bool = False,
         names: Any = None,
     ) -> Self:
         """Take a response and a frame, dict, array or sparse matrix of covariates."""
@@ -79,7 +84,7 @@ class Inputs(Rows):
         table = as_table(X, "X", training=True)
         if names is not None:
             table.names = _given_names(names, table)
-        return cls(table, None, given, positive, missing, several)
+        return cls(table, None, given, Options(positive, missing, several, sparse))
 
     @classmethod
     def from_formula(
@@ -92,6 +97,7 @@ class Inputs(Rows):
         sample_weight: Any = None,
         status: Any = None,
         several: bool = False,
+        sparse: bool = False,
         variables: Mapping[str, Any] | None = None,
     ) -> Self:
         """Take a formula and its data.
@@ -104,7 +110,7 @@ class Inputs(Rows):
             formula, table, caller_variables() if variables is None else variables
         )
         given = {"status": status, "sample_weight": sample_weight}
-        return cls(table, parsed, given, positive, missing, several)
+        return cls(table, parsed, given, Options(positive, missing, several, sparse))
 
     @property
     def rows(self) -> int:
@@ -147,10 +153,9 @@ class Inputs(Rows):
             )
         text = self._formula.text if self._formula else None
         factors = () if whole is self else whole._factors
-        design = build_design(self.source, formula, text, given, *self._options, factors)
-        terms = [] if design.encoder.recipes is self.source.names else design.encoder.recipes
-        variables = (v for term in terms if not isinstance(term, str) for v in term.variables)
-        self._factors = {v.expression.name for v in variables if v.levels is not None}
+        design = build_design(self.source, formula, text, given, self._options, factors)
+        if whole is self:
+            self._check(formula, design)
         return design
 
     def _expand(self, reserved: set[str]) -> Formula:
@@ -164,7 +169,7 @@ class Inputs(Rows):
         else:
             formula = Formula(None, table.names)
         if table.named:
-            self._refuse_leaks(formula)
+            refuse_own_labels(table, formula.terms, self.given)
         return formula
 
     def _fillers(self) -> set[str]:
@@ -178,28 +183,14 @@ class Inputs(Rows):
                 fillers.add(INTERCEPT)
         return fillers
 
-    def _refuse_leaks(self, formula: Formula) -> None:
-        """Refuse covariates that would give the labels away unnoticed."""
-        table = self.source
-        for argument in ("y", "status"):
-            values = self.given.get(argument)
-            name = column_name(getattr(values, "name", None))
-            if name in table.position and name in formula.terms:
-                own, other = table.column(name), as_vector(values, argument)
-                if pd.Series(own, dtype=object).equals(pd.Series(other, dtype=object)):
-                    raise ValueError(
-                        f"Column {name!r} is both {argument} and a covariate. Leave it out of "
-                        "the covariates."
-                    )
-        for name in ("Unnamed: 0", ""):
-            if name in table.position and name in formula.terms:
-                column = table.column(name)
-                if is_real(column.dtype) and len(np.unique(column)) == table.rows:
-                    raise ValueError(
-                        f"Column {name!r} looks like the row numbers that were saved with the "
-                        "file. Read it with index_col=0, or leave the column out (in a formula, "
-                        f"with '- {quoted(name)}'). To use it as a covariate, give it a name."
-                    )
+    def _check(self, formula: Formula, design: Design) -> None:
+        """Refuse leaks, and note the factors for subsets of the rows."""
+        variables = (v for term in design.encoder.layout.coded.values() for v in term.variables)
+        self._factors = {v.expression.name for v in variables if v.levels}
+        if self.source.named:
+            spelt = self._formula.spelt if self._formula else set()
+            names = (t for t in formula.terms if isinstance(t, str) and t not in spelt)
+            refuse_row_numbers(self.source, names, design)
 
 
 def _given_names(names: Any, table: Source) -> list[str]:

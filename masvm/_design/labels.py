@@ -11,6 +11,7 @@ import pandas as pd
 
 from masvm._design.columns import Categories, Level, as_vector, read_categories, require_finite
 from masvm._design.factors import two_spellings
+from masvm._storage.codec import record
 from masvm._util.arrays import Floats, Ints, Mask
 from masvm._util.text import brief, count, examples
 
@@ -20,6 +21,7 @@ MOST_CLASSES = 50
 _MOST_NUMBERS = 20
 
 
+@record("labels")
 @dataclass(frozen=True)
 class Labels:
     """The classes, as plain Python values.
@@ -128,18 +130,6 @@ class Labels:
             if label in self.classes:
                 weights[known.index(label)] = float(weight)
         return tuple(weights)
-
-    def to_state(self) -> list[Level]:
-        """Return what `from_state` needs, as JSON values."""
-        return list(self.classes)
-
-    @classmethod
-    def from_state(cls, state: Any) -> Self:
-        """Rebuild saved labels."""
-        plain = isinstance(state, list) and all(isinstance(v, Level) for v in state)
-        if not plain or not 2 <= len(set(state)) == len(state):
-            raise ValueError(f"The saved labels are damaged: {brief(state)}.")
-        return cls(tuple(state))
 
 
 def _require_classes(column: Categories, what: str, several: bool) -> None:

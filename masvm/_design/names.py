@@ -3,19 +3,49 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+from masvm._storage.codec import record
+from masvm._util.arrays import Ints
 from masvm._util.text import examples, suggestion
 
 INTERCEPT = "Intercept"
 
 
-@lru_cache(maxsize=4)
-def array_names(width: int) -> tuple[str, ...]:
-    """Name an array's columns x1, x2, ..."""
-    return tuple([f"x{j}" for j in range(1, width + 1)])
+@record("array_names")
+@dataclass(frozen=True)
+class ArrayNames(Sequence[str]):
+    """The names x1, x2, ... of an array's columns, each made when it is asked for."""
+
+    width: int
+
+    def __len__(self) -> int:
+        return self.width
+
+    def __getitem__(self, place: Any) -> Any:
+        numbers = range(1, self.width + 1)[place]
+        return [f"x{j}" for j in numbers] if isinstance(place, slice) else f"x{numbers}"
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self[:])
+
+
+class Picked(Sequence[str]):
+    """The names at some `places` of a `whole` sequence, whose owner need not look them up."""
+
+    def __init__(self, whole: Sequence[Any], places: Ints):
+        self.whole, self.places = whole, places
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, place: Any) -> Any:
+        return self.whole[self.places[place]]
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self.whole.__getitem__, self.places.tolist())
 
 
 def quoted(name: str) -> str:

@@ -7,18 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from masvm._design.blocks import Block, to_dense, to_sparse
 from masvm._design.columns import Vector, as_vector
-from masvm._design.names import repeated
-from masvm._util.arrays import Floats, Ints
+from masvm._design.names import Picked, repeated
+from masvm._util.arrays import Ints
 from masvm._util.text import examples, suggestion
-
-
-def reserve(cells: float, job: str, advice: str) -> None:
-    """Refuse a job whose float64 cells memory cannot hold. Small jobs skip the look-up."""
-    if cells > 1e6:
-        from masvm._util.memory import require_memory
-
-        require_memory(int(8 * cells), job, advice)
 
 
 class Source:
@@ -43,12 +36,6 @@ class Source:
     def position(self) -> dict[str, int]:
         """Where each name is."""
         return dict(zip(self.names, range(len(self.names)), strict=True))
-
-    def renamed(self, names: Sequence[str], position: dict[str, int]) -> "Source":
-        """Return the same columns under other names, whose `position` is already known."""
-        table = type(self)(self.data, names, self.rows, self.index)
-        table.position = position
-        return table
 
     def locate(self, names: Sequence[str]) -> list[int]:
         """Find columns, or say which are absent or ambiguous."""
@@ -77,24 +64,28 @@ class Source:
             return self.added[name]
         return as_vector(self._column(self.locate([name])[0]), f"Column {name!r}")
 
-    def numbers(self, names: Sequence[str]) -> tuple[Sequence[str], Floats]:
-        """Return those of the columns whose type is numeric, and their values as one matrix."""
+    def numbers(self, names: Sequence[str], sparse: bool = False) -> tuple[Sequence[str], Block]:
+        """Return those of the columns whose type is numeric, and their values as one block.
+
+        It is sparse only if they are, and `sparse` allows it.
+        """
         if self.added:
             names = [name for name in names if name not in self.added]
-        whole = not self.named and names is self.names
-        places = self._numeric(range(len(names)) if whole else self.locate(names))
+        every, places = range(len(self.names)), self._numeric(self._places(names))
         if len(places) < len(names):
             names = [self.names[j] for j in places]
-        if not places:
-            return names, np.empty((self.rows, 0))
-        if not whole and len(places) == len(self.names) and places == list(range(len(places))):
-            places = range(len(places))
-        return names, self._block(places)
+        if not len(places):
+            empty = np.empty((self.rows, 0))
+            return names, to_sparse(empty) if sparse and hasattr(self.data, "nnz") else empty
+        if len(places) == len(every) and (places == every or (np.diff(places) == 1).all()):
+            places = every
+        block = self._block(places)
+        return names, block if sparse else to_dense(block)
 
-    def reserve(self, width: int) -> None:
-        """Refuse a dense matrix of these rows that memory cannot hold."""
-        job = f"A dense design of {self.rows:,} rows and {width:,} columns"
-        reserve(self.rows * width, job, "Use fewer rows or columns.")
+    def _places(self, names: Sequence[str]) -> Sequence[int]:
+        if isinstance(names, Picked) and names.whole is self.names:
+            return names.places.tolist()
+        return range(len(names)) if not self.named and names is self.names else self.locate(names)
 
     def _column(self, place: int) -> Any:
         raise NotImplementedError
@@ -102,7 +93,7 @@ class Source:
     def _numeric(self, places: Sequence[int]) -> Sequence[int]:
         raise NotImplementedError
 
-    def _block(self, places: Sequence[int]) -> Floats:
+    def _block(self, places: Sequence[int]) -> Block:
         """Read numeric columns as one matrix. A range means all of them, which needs no copy."""
         raise NotImplementedError
 
@@ -119,9 +110,9 @@ class Subset(Source):
         """Return one column as a flat array."""
         return self.data.column(name)[self.positions]
 
-    def numbers(self, names: Sequence[str]) -> tuple[Sequence[str], Floats]:
-        """Return those of the columns whose type is numeric, and their values as one matrix."""
-        names, block = self.data.numbers(names)
+    def numbers(self, names: Sequence[str], sparse: bool = False) -> tuple[Sequence[str], Block]:
+        """Return those of the columns whose type is numeric, and their values as one block."""
+        names, block = self.data.numbers(names, sparse)
         return names, block[self.positions]
 
     def locate(self, names: Sequence[str]) -> list[int]:

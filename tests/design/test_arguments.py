@@ -1,6 +1,5 @@
 """Containers, labels, weights and groups, as the input layer hands them to the models."""
 
-import json
 from decimal import Decimal
 
 import numpy as np
@@ -12,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from masvm._design import Encoder, Inputs, Labels
+from masvm._design import Inputs, Labels
+from masvm._storage.codec import build, convert, decode, encode
 
 Y = np.resize([0, 1, 1], 12)
 X = np.arange(36.0).reshape(12, 3) % 7
@@ -118,10 +118,10 @@ def test_no_new_rows_give_no_results():
     [(0, 1), (-1.0, 1.0), (False, True), ("0", "1"), (1, "a"), (2**60, 2**60 + 1)],
     ids=repr,
 )
-def test_labels_keep_their_types_through_json_and_missing_rows(pair):
+def test_labels_keep_their_types_through_saving_and_missing_rows(pair):
     built = design(y=[pair[k] for k in Y])
     assert_array_equal(built.y, 2 * Y - 1)
-    labels = Encoder.from_state(json.loads(json.dumps(built.encoder.to_state()))).labels
+    labels = convert(decode(encode(built.labels, []), []), build)
     for given_back in (labels.from_signs([-1, 1]), labels.from_signs([-1, 1, np.nan])):
         assert list(map(repr, given_back[:2].tolist())) == list(map(repr, pair))
     assert pd.isna(given_back[2])
@@ -220,7 +220,7 @@ def test_ranges_are_levels_and_blank_text_is_missing():
         ({"X": [[1, 2], [3]]}, "not all of one length"),
         ({"X": {"a": [1, 2], "b": [1]}}, "'b' has 1 rows, but 'a' has 2"),
         ({"X": GAPPY, "missing": "raise"}, r"'b' \(1 missing\)"),
-        ({"missing": "omit"}, "missing must be 'drop' or 'raise'"),
+        ({"missing": "omit"}, "missing must be one of 'impute', 'drop', 'raise'"),
         ({"X": FRAME, "sample_weight": "bb"}, "sample_weight='bb'.*Did you mean 'b'"),
         ({"sample_weight": Y}, "zero for all of the rows of class 0"),
         ({"sample_weight": 1.5}, "sample_weight must hold one value for each row"),
@@ -241,5 +241,5 @@ def test_a_design_too_large_for_memory_is_refused():
     y = np.resize(Y, n)
     with pytest.raises(MemoryError, match="400,000 rows and 50,000,000 columns"):
         design(y, scipy.sparse.coo_array((n, 50_000_000)))
-    with pytest.raises(MemoryError, match=r"widest term is 'C\(id\)'"):
+    with pytest.raises(MemoryError, match=r"The term 'C\(id\)' has 399,999"):
         Inputs.from_formula("y ~ C(id)", {"y": y, "id": np.arange(n)})

@@ -12,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from masvm._design import Encoder, Inputs
+from masvm._design import Inputs
+from masvm._storage.codec import build, convert, decode, encode
 
 
 def sample(n=60, seed=0):
@@ -36,8 +37,10 @@ def design(formula, data=DATA, **options):
     return Inputs.from_formula(formula, data, **options).design()
 
 
-def reloaded(encoder):
-    return Encoder.from_state(json.loads(json.dumps(encoder.to_state(), allow_nan=False)))
+def reloaded(encoder, edit=lambda text: text):
+    arrays = []
+    text = edit(json.dumps(encode(encoder, arrays), allow_nan=False))
+    return convert(decode(json.loads(text), arrays), build)
 
 
 @pytest.mark.parametrize(
@@ -52,7 +55,10 @@ def reloaded(encoder):
         "x * z * h - x:z:h",
         "poly(x, 3) + poly(z, 2, raw=True)",
         "bs(x, df=5, extrapolation='extend') + cr(z, df=3, constraints='center')",
-        "cc(x, df=3) + h",
+        "cc(x, df=3, constraints='center') + h",
+        "bs(x, knots=[1.5], degree=2, lower_bound=1.2, upper_bound=2.7, extrapolation='clip')",
+        "bs(x, df=4, upper_bound=2.7, extrapolation='zero')",
+        "bs(k, df=7, extrapolation='extend')",
         "C(g, Treatment('b')) + C(k, contr.sum) + C(h, contr.SAS)",
         "C(g, Helmert) + C(k, contr.poly)",
         "C(g, levels=['c', 'a', 'b'])",
@@ -87,7 +93,7 @@ def test_any_formula_spans_what_formulaics_does_and_any_columns_can_be_rebuilt(t
     ours = np.column_stack([np.ones(len(DATA)), built.X])
     theirs = formulaic.model_matrix(terms, DATA, context={}).to_numpy(float)
     rank = np.linalg.matrix_rank
-    assert rank(ours) == rank(theirs) == rank(np.hstack([ours, theirs]))
+    assert ours.shape[1] == rank(ours) == rank(theirs) == rank(np.hstack([ours, theirs]))
     width = len(built.columns)
     columns = np.array(random.sample(range(width), random.randint(0, width)), dtype=int)
     assert_array_equal(built.encoder.encode(DATA, columns).X, built.X[:, columns])
@@ -161,7 +167,6 @@ def test_awkward_names_work_inside_functions(name, spelt):
         ("y ~ I(x^2)", r"written \*\*"),
         ("y ~ np.log(xx)", "no column 'xx'. Did you mean 'x'"),
         ("y ~ centre(x)", "Did you mean 'center'"),
-        ("y ~ factor(k)", r"C\(\.\.\.\)"),
         ("y ~ . - C(g)", r"removes C\(g\)"),
         ("y ~ x + I(y * 2)", "response 'y' is also on the right"),
         ("y ~ np.log(z)", r"np.log\(z\) is undefined"),
@@ -238,12 +243,12 @@ def test_the_callers_functions_and_vectors_fit_predict_and_pickle_but_are_not_sa
     with pytest.raises(ValueError, match="no column 'extra'"):
         encoder.encode(DATA)
     with pytest.raises(ValueError, match=r"doubled\(x\) cannot be saved: it uses 'doubled'"):
-        encoder.to_state()
+        reloaded(encoder)
 
 
 def test_an_unlisted_numpy_function_is_refused_when_saving():
     with pytest.raises(ValueError, match=r"cannot be saved: it uses 'np\.sinc'"):
-        design("y ~ np.sinc(x)").encoder.to_state()
+        reloaded(design("y ~ np.sinc(x)").encoder)
 
 
 @pytest.mark.parametrize(
@@ -262,45 +267,13 @@ def test_an_unlisted_numpy_function_is_refused_when_saving():
         "_0 + 9 ** 9 ** 9",
         "f'{_0}'",
         "np",
-        "_states",
+        "center(_0)",
     ],
 )
 def test_loading_refuses_code_outside_the_fixed_list(code):
-    state = design("y ~ np.log(x)").encoder.to_state()
-    state["terms"][0][0]["code"] = code
+    encoder = design("y ~ np.log(x)").encoder
     with pytest.raises(ValueError, match="not on the fixed list"):
-        Encoder.from_state(state)
-
-
-def damaged(state):
-    """Every copy of a state with one part removed or replaced."""
-    for key in state if isinstance(state, dict) else range(len(state)):
-        shorter = state.copy()
-        del shorter[key]
-        yield shorter
-        parts = damaged(state[key]) if isinstance(state[key], dict | list) else ()
-        for part in (None, "?", 7, [], {}, *parts):
-            changed = state.copy()
-            changed[key] = part
-            yield changed
-
-
-def test_a_damaged_state_never_gives_an_obscure_error():
-    state = design("I(k > 1) ~ z + center(x):C(g, Sum) + poly(x, 1) + h").encoder.to_state()
-    refusals = 0
-    for broken in damaged(state):
-        try:
-            Encoder.from_state(broken).encode_labelled(DATA[:2])
-        except ValueError:
-            refusals += 1
-    assert refusals > 400
-
-
-def test_a_transform_whose_state_is_lost_does_not_learn_again():
-    state = design("y ~ center(x)").encoder.to_state()
-    state["terms"][0][0]["states"] = {"center(_0)": {"items": []}}
-    with pytest.raises(ValueError, match="damaged"):
-        Encoder.from_state(state)
+        reloaded(encoder, lambda text: text.replace("np.log(_number(_0))", code))
 
 
 def test_the_state_does_not_grow_with_the_rows():

@@ -3,16 +3,21 @@
 import ast
 import re
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-STATEFUL = frozenset({"bs", "cc", "cr", "cs", "center", "poly", "scale", "standardize"})
+from masvm._design.formula.transforms import LEARNERS, LEARNT
+
 CONTRASTS = frozenset({"Treatment", "Sum", "Helmert", "Diff", "Poly", "contr"})
 ELEMENTWISE = frozenset({"abs", "exp", "exp2", "log", "log2", "log10", "log1p", "sqrt"})
 TYPES = {"bool": bool, "float": float, "int": int, "str": str}
-FIXED = STATEFUL | CONTRASTS | ELEMENTWISE | {"C", "I", "np", *TYPES}
+# The names that a formula may use, and those that its code holds once it has learnt.
+FIXED = CONTRASTS | ELEMENTWISE | {"C", "I", "np", *TYPES, *LEARNERS}
+_SAVED = FIXED - LEARNERS.keys() | {"_number", "_logarithm", *LEARNT}
+KNOWN = FIXED | _SAVED
 
 _MEMBERS = {
     "np": ELEMENTWISE
@@ -46,17 +51,27 @@ def _identity(data: Any) -> Any:
     return data
 
 
+def _number(data: Any) -> Any:
+    return data.astype(float) if pd.api.types.is_bool_dtype(getattr(data, "dtype", None)) else data
+
+
+def _logarithm(data: Any, base: Any) -> Any:
+    return np.log(_number(data)) / np.log(_number(base))
+
+
 @cache
 def fixed(name: str) -> Any:
-    """Return one of the `FIXED` names."""
+    """Return one of the `KNOWN` names."""
     if name in ELEMENTWISE:
         return getattr(np, name)
-    if name not in STATEFUL | CONTRASTS:
-        return {"C": C, "I": _identity, "np": np, **TYPES}[name]
-    from formulaic.transforms import TRANSFORMS
+    if name in LEARNERS:
+        return lambda *arguments, **options: LEARNERS[name](*arguments, **options)()
+    if name in CONTRASTS:
+        from formulaic.transforms import TRANSFORMS
 
-    # New rows often fall outside the training range. R extends the end pieces too.
-    return partial(TRANSFORMS[name], extrapolation="extend") if name == "bs" else TRANSFORMS[name]
+        return TRANSFORMS[name]
+    own = {"C": C, "I": _identity, "np": np, "_number": _number, "_logarithm": _logarithm}
+    return (own | TYPES | LEARNT)[name]
 
 
 def uses_columns(node: ast.AST) -> bool:
@@ -69,7 +84,7 @@ def first_unlisted(node: ast.AST) -> ast.AST | None:
     children = list(ast.iter_child_nodes(node))
     match node:
         case ast.Name(id=name):
-            allowed = bool(PLACEHOLDER.fullmatch(name)) or name in FIXED - _MEMBERS.keys()
+            allowed = bool(PLACEHOLDER.fullmatch(name)) or (name in _SAVED and name not in _MEMBERS)
         case ast.Attribute(value=ast.Name(id=owner), attr=member) if owner in _MEMBERS:
             allowed, children = member in _MEMBERS[owner], []
         case ast.Attribute(attr=member):
@@ -83,3 +98,18 @@ def first_unlisted(node: ast.AST) -> ast.AST | None:
         case _:
             allowed = isinstance(node, _SYNTAX)
     return next(filter(None, map(first_unlisted, children)), None) if allowed else node
+
+
+def works_row_by_row(tree: ast.AST) -> bool:
+    """Say whether code is known to give each row a value that the other rows cannot change."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.MatMult() | ast.In() | ast.NotIn() | ast.keyword(arg="method" | "limit"):
+                return False
+            case ast.Call(func=ast.Attribute(value=owner, attr="isin" | "map" | "digitize")):
+                tables = node.args[1:] if getattr(owner, "id", "") == "np" else node.args
+                if any(map(uses_columns, [*tables, *node.keywords])):
+                    return False
+            case ast.List() | ast.Tuple() | ast.Dict() if uses_columns(node):
+                return False
+    return first_unlisted(tree) is None

@@ -41,6 +41,7 @@ class ParsedFormula:
             raise TypeError(f"formula must be text such as 'y ~ a + b', not {type(text).__name__}.")
         self.text, self.table = text, table
         self.expressions: dict[str, Expression] = {}
+        self.spelt: set[str] = set()  # The columns that it adds by name.
         scope = Scope(table, variables)
         tree = _parse(scope.hide_quoted(text), text)
         if _symbol(tree) != "~" or len(tree.args) != 2:
@@ -65,7 +66,7 @@ class ParsedFormula:
         if factors := {
             e.columns[0]
             for name, e in self.expressions.items()
-            if (name,) in found and str(e.code).startswith(("C(_0)", "C(_0,"))
+            if (name,) in found and e.keeps_values
         }:
             found = self._terms(self.tree, [name for name in dot if name not in factors])
         terms = sorted(filter(None, found.values()), key=len)
@@ -117,11 +118,11 @@ class ParsedFormula:
         if symbol is not None:
             raise ValueError(f"The formula {self.text!r} has a {symbol!r} that it cannot use.")
         if node.kind.value == "name":
-            return ("variable", scope.require_column(node.token, outside=added))
+            return self._column(scope.require_column(node.token, outside=added), added)
         if node.kind.value == "python":
             expression = scope.expression(node.token)
             if expression.code == "_0":
-                return ("variable", expression.columns[0])
+                return self._column(expression.columns[0], added)
             if expression.name in self.table.position:
                 return ("variable", expression.name)
             self.expressions[expression.name] = expression
@@ -132,6 +133,11 @@ class ParsedFormula:
                 "and arithmetic in I(...)."
             )
         return ("intercept",)
+
+    def _column(self, name: str, added: bool) -> tuple[str, str]:
+        if added:
+            self.spelt.add(name)
+        return ("variable", name)
 
     def _terms(self, node: tuple[Any, ...], dot: list[str]) -> _Terms:
         match node:

@@ -8,17 +8,21 @@ import unicodedata
 from collections import ChainMap
 from collections.abc import Mapping
 from functools import cached_property
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
+from masvm._design.formula.dialect import ADVICE, CONSTANTS, counted, elementwise, from_r
 from masvm._design.formula.expressions import Expression, capture
 from masvm._design.formula.functions import FIXED, PLACEHOLDER, fixed
 from masvm._design.names import repeated
 from masvm._design.source import Source, row_values
 from masvm._util.text import suggestion
 
-_QUOTED = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|`([^`]*)`""")
+_QUOTED = re.compile(
+    r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|`([^`]*)`|\b(as|is)\.(?=\w+\s*\()|(%in%)"""
+)
 _ALIAS = re.compile(r"_quoted_(\d+)_")
 _FILLERS = frozenset({"fillna", "isna", "isnull", "notna", "notnull", "isnan", "nan_to_num"})
 
@@ -39,11 +43,18 @@ class Scope:
         self.quoted: list[str] = []
 
     def hide_quoted(self, formula: str) -> str:
-        """Swap names in backticks for plain ones, which cannot upset a parser."""
+        """Swap names in backticks, and R's as.factor, for ones that cannot upset a parser."""
 
         def alias(match: re.Match[str]) -> str:
             if match[1]:
                 return match[1]
+            if match[3]:
+                return f"_r_{match[3]}_"
+            if match[4]:
+                raise ValueError(
+                    "A formula has no %in%. Write b/a or a:b for a nested in b, and "
+                    "I(g.isin(['u', 'v'])) for membership."
+                )
             self.quoted.append(match[2])
             return f"_quoted_{len(self.quoted) - 1}_"
 
@@ -51,6 +62,7 @@ class Scope:
 
     def show_quoted(self, text: str) -> str:
         """Undo `hide_quoted`."""
+        text = re.sub(r"\b_r_(as|is)_", r"\1.", text)
         return _ALIAS.sub(lambda match: f"`{self.quoted[int(match[1])]}`", text)
 
     def column(self, name: str, outside: bool = True) -> str | None:
@@ -116,16 +128,47 @@ class _Binder(ast.NodeTransformer):
             case ast.Call(func=ast.Name(id="Q"), args=[ast.Constant(value=name)]):
                 return self.placeholder(self.scope.require_column(str(name)))
             case ast.Call(func=ast.Name(id=name)) if name not in self.local:
+                own = callable(self.scope.variables.get(name))
+                if not own and (translated := from_r(name.removeprefix("_r_"), node)):
+                    return self.visit(translated) if name == "c" else self.arguments(translated)
                 node.func = self.function(name)
             case _:
                 node.func = self.visit(node.func)
-        node.args = [self.visit(argument) for argument in node.args]
-        node.keywords = [self.visit(keyword) for keyword in node.keywords]
+        self.arguments(node)
         if isinstance(node.func, ast.Attribute) and node.func.attr in _FILLERS:
             for subject in [node.func.value, *node.args[:1]]:
                 if found := PLACEHOLDER.fullmatch(getattr(subject, "id", "")):
                     self.fills.append(self.columns[int(found[1])])
                     break
+        called = self.value(node.func)
+        return elementwise(called, node) if isinstance(called, np.ufunc) else node
+
+    def arguments(self, call: Any) -> ast.AST:
+        call.args = [self.visit(argument) for argument in call.args]
+        call.keywords = [self.visit(keyword) for keyword in call.keywords]
+        return call
+
+    def value(self, node: ast.AST) -> Any:
+        """Return what a name, or a member of a module, stands for."""
+        match node:
+            case ast.Name(id=name) if name in self.captured:
+                return self.scope.variables[name]
+            case ast.Name(id=name) if name in FIXED:
+                return fixed(name)
+            case ast.Attribute() if isinstance(owner := self.value(node.value), ModuleType):
+                return getattr(owner, node.attr, None)
+        return None
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.op, ast.Add | ast.Sub | ast.Div | ast.Pow):
+            node.left, node.right = counted(node.left), counted(node.right)
+        return node
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.op, ast.USub):
+            node.operand = counted(node.operand)
         return node
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
@@ -141,6 +184,8 @@ class _Binder(ast.NodeTransformer):
             return self.variable(node.id)
         if node.id in FIXED:
             return node
+        if node.id in CONSTANTS:
+            return ast.Constant(CONSTANTS[node.id])
         return self.placeholder(self.scope.require_column(node.id))
 
     def function(self, name: str) -> ast.Name:
@@ -148,19 +193,23 @@ class _Binder(ast.NodeTransformer):
         if callable(self.scope.variables.get(name)):
             return self.variable(name)
         if name not in FIXED and not hasattr(builtins, name):
-            hint = (
-                "Write C(...) for a factor."
-                if "factor" in name
-                else suggestion(name, sorted(FIXED))
-            )
-            raise ValueError(f"The formula calls {name!r}, which is not defined. {hint}")
+            hint = ADVICE.get(name.removeprefix("_r_")) or suggestion(name, sorted(FIXED))
+            shown = self.scope.show_quoted(name)
+            raise ValueError(f"The formula calls {shown!r}, which is not defined. {hint}")
         return ast.Name(name, ast.Load())
 
     def variable(self, name: str) -> ast.Name:
         value = self.scope.variables[name]
-        home = getattr(value, "__module__", None) or ""
         if value is np:
             name = "np"
-        elif name not in FIXED or not (value is fixed(name) or home.startswith("formulaic")):
+        elif name not in FIXED or not (value is fixed(name) or _is_a_librarys(value, name)):
             self.captured[name] = capture(value)
         return ast.Name(name, ast.Load())
+
+
+def _is_a_librarys(value: Any, name: str) -> bool:
+    """Say whether the caller merely imported a name, as with scikit-learn's scale or math's log."""
+    package = (getattr(value, "__module__", None) or "").partition(".")[0]
+    installed = "-packages" in (getattr(sys.modules.get(package), "__file__", None) or "")
+    library = installed or package in sys.stdlib_module_names
+    return package == "formulaic" or (library and getattr(value, "__name__", None) == name)

@@ -1,0 +1,157 @@
+"""Numeric columns side by side, as an array or as a SciPy CSR array."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from masvm._design.columns import LARGEST, require_finite
+from masvm._util.arrays import Floats, Ints, Mask
+
+Block = Any  # A float64 array of two dimensions, or a CSR array with sorted, distinct indices.
+Gaps = dict[str, Ints]  # For each column that has missing cells, their rows.
+
+CELLS_AT_ONCE = 2**20
+
+
+def reserve(cells: float, job: str, advice: str = "Use fewer rows or columns.") -> None:
+    """Refuse a job whose float64 cells memory cannot hold. Small jobs skip the look-up."""
+    if cells > 1e6:
+        from masvm._util.memory import require_memory
+
+        require_memory(int(8 * cells), job, advice)
+
+
+def reserve_dense(rows: int, width: int) -> None:
+    """Refuse a dense matrix that memory cannot hold."""
+    reserve(rows * width, f"A dense design of {rows:,} rows and {width:,} columns")
+
+
+def is_sparse(block: Block) -> bool:
+    """Say which of the two kinds a block is."""
+    return not isinstance(block, np.ndarray)
+
+
+def to_sparse(matrix: Any) -> Block:
+    """Copy any matrix into a sparse block."""
+    from scipy.sparse import csr_array
+
+    block = csr_array(matrix.astype(float))
+    block.sum_duplicates()
+    block.eliminate_zeros()
+    return block
+
+
+def to_dense(block: Block) -> Floats:
+    """Return a block as an array."""
+    if not is_sparse(block):
+        return block
+    reserve_dense(*block.shape)
+    return block.toarray()
+
+
+def lay_out(rows: int, width: int, pieces: Iterable[tuple[Any, Block]], sparse: bool) -> Block:
+    """Make one block of pieces, each given with the columns that it takes."""
+    if not sparse:
+        reserve_dense(rows, width)
+        X = np.empty((rows, width))
+        for places, piece in pieces:
+            X[:, places] = piece
+        return X
+    from scipy.sparse import hstack
+
+    every = np.arange(width)
+    where, blocks = zip(*((every[at], to_sparse(piece)) for at, piece in pieces), strict=True)
+    return to_sparse(hstack(blocks, format="csr")[:, np.argsort(np.concatenate(where))])
+
+
+def find_gaps(block: Block, names: Sequence[str]) -> Gaps:
+    """Find the NaN cells. An infinite cell, or one near overflow, is an error."""
+    cells = block.data[None] if is_sparse(block) else block
+    if np.einsum("ij,ij->", cells, cells) < LARGEST**2:  # One pass, and no copy.
+        return {}
+    for j in np.unique(((block > LARGEST) + (block < -LARGEST)).nonzero()[1])[:1].tolist():
+        require_finite(to_dense(block[:, [j]]), f"Column {names[j]!r}")
+    if is_sparse(block):
+        listed = block.tocsc().tocoo()
+        columns, rows = listed.col[np.isnan(listed.data)], listed.row[np.isnan(listed.data)]
+    else:
+        columns, rows = np.isnan(block).T.nonzero()
+    ends = [*np.flatnonzero(np.diff(columns, prepend=-1)).tolist(), len(rows)]
+    return {names[columns[a]]: rows[a:b] for a, b in pairwise(ends)}
+
+
+def count_gaps(gaps: Iterable[Ints], rows: int) -> Ints:
+    """Count the missing cells in each row."""
+    return np.bincount(np.concatenate([np.empty(0, np.intp), *gaps]), minlength=rows)
+
+
+def fill_gaps(block: Block, fills: Floats) -> Block:
+    """Copy a block, with its column's fill for each NaN."""
+    if not is_sparse(block):
+        return np.where(np.isnan(block), fills, block)
+    block = block.copy()
+    block.data = np.where(np.isnan(block.data), fills[block.indices], block.data)
+    block.eliminate_zeros()
+    return block
+
+
+def blank_rows(block: Block, rows: Mask) -> Block:
+    """Copy a block, with NaN across some rows; if it is sparse, in their first cells."""
+    if not is_sparse(block):
+        return np.where(rows[:, None], np.nan, block)
+    blanks = to_sparse(np.where(rows, np.nan, 0)[:, None])
+    blanks.resize(block.shape)
+    return block + blanks
+
+
+def medians(block: Block, weight: Floats) -> Floats:
+    """Return the median of each column's known cells, a weight counting as repeated rows.
+
+    It is 0 for a column without any.
+    """
+    found, wanted = np.zeros(block.shape[1]), np.arange(block.shape[1])
+    if is_sparse(block):  # The median of a column that is mostly 0 is 0.
+        stored = np.bincount(block.indices, np.repeat(weight, np.diff(block.indptr)))
+        wanted = np.flatnonzero(stored > 0.49 * weight.sum())
+        block = block[:, wanted].tocsc()
+    step = max(1, CELLS_AT_ONCE // len(weight))
+    for start in range(0, len(wanted), step):
+        columns = np.array(to_dense(block[:, start : start + step]).T, order="C")
+        found[wanted[start : start + step]] = _row_medians(columns, weight)
+    return np.nan_to_num(found)
+
+
+def _row_medians(values: Floats, weight: Floats) -> Floats:
+    if weight.min() == weight.max():
+        values.sort()  # NaN comes last.
+        known = values.shape[1] - np.count_nonzero(np.isnan(values), axis=1)
+        low, high = (known - 1) // 2, known // 2
+    else:
+        values[:, weight == 0] = np.nan
+        order = values.argsort()
+        values = np.take_along_axis(values, order, axis=1)
+        below = np.cumsum(weight[order] * ~np.isnan(values), axis=1)
+        half = below[:, -1:] / 2
+        low = np.argmax(below >= half * (1 - 1e-12), axis=1)
+        high = np.argmax(below > half * (1 + 1e-12), axis=1)
+    each = np.arange(len(values))
+    return (values[each, low] + values[each, high]) / 2
+
+
+def require_no_underflow(block: Block, name: Callable[[int], str]) -> None:
+    """Refuse a column so small that its squares vanish, which would pass for a constant."""
+    if is_sparse(block):
+        squares = np.bincount(block.indices, block.data**2, block.shape[1])
+        suspects = np.unique(block.indices[squares[block.indices] < LARGEST**-2])
+    elif (np.abs(block[0]) < 1 / LARGEST).any():
+        suspects = np.flatnonzero(np.einsum("ij,ij->j", block, block) < LARGEST**-2)
+    else:
+        return
+    for j in suspects.tolist():
+        if to_dense(block[:, [j]]).any():
+            raise ValueError(
+                f"Column {name(j)!r} is too small to compute with: all its values are within "
+                f"{1 / LARGEST:g} of zero. Rescale it."
+            )

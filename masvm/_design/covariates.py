@@ -1,0 +1,108 @@
+"""The covariates of the training rows: read once, then coded and filled."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from masvm._design.blocks import Block, Gaps, fill_gaps, find_gaps, is_sparse, medians
+from masvm._design.coding import code_terms, learn_variables
+from masvm._design.formula.expressions import Expression
+from masvm._design.imputation import Imputation, choose_indicated
+from masvm._design.layout import Layout
+from masvm._design.source import Source
+from masvm._design.terms import Term, data_columns
+from masvm._design.variables import read_data
+from masvm._util.arrays import Floats, Mask
+
+
+class Covariates:
+    """Numeric columns as one block, and the columns that the other terms read.
+
+    Attributes
+    ----------
+    gaps : dict
+        The rows of each column's missing cells, unless every term that reads it deals with them.
+    raw : dict
+        The columns of the other terms, as the data has them.
+    """
+
+    def __init__(self, table: Source, terms: Sequence[Any], sparse: bool):
+        plain = terms if terms is table.names else [t for t in terms if isinstance(t, str)]
+        self._terms = terms
+        self._numeric, self._block = table.numbers(plain, sparse)
+        self._others: dict[int, tuple[Expression, ...]] = {}
+        if len(self._numeric) < len(terms):
+            done = set(self._numeric)
+            self._others = {
+                t: (Expression.of_column(term),) if isinstance(term, str) else term
+                for t, term in enumerate(terms)
+                if not isinstance(term, str) or term not in done
+            }
+        self._expressions = {e.name: e for term in self._others.values() for e in term}
+        self.raw: dict[str, Any] = {}
+        self._data, gaps = read_data(table, self._expressions.values(), self.raw)
+        self.gaps: Gaps = find_gaps(self._block, self._numeric) | gaps
+
+    def keep(self, rows: Mask) -> None:
+        """Drop the other rows."""
+        self._block = self._block[rows]
+        self._data = {name: values[rows] for name, values in self._data.items()}
+        self.raw = {name: values[rows] for name, values in self.raw.items()}
+        position = np.cumsum(rows) - 1
+        gaps = {name: position[at[rows[at]]] for name, at in self.gaps.items()}
+        self.gaps = {name: at for name, at in gaps.items() if len(at)}
+
+    def learn(self, weight: Floats | None, factors: Collection[str]) -> tuple[Layout, Block]:
+        """Return the recipe and the design. Given the rows' `weight`, learn fills too."""
+        block, recipes = self._block, self._terms
+        rows = block.shape[0]
+        variables, values = learn_variables(
+            self._expressions, self._data, self.gaps, rows, weight, factors
+        )
+        coded: dict[int, Term] = {}
+        if self._others:
+            terms = {t: [variables[e.name] for e in term] for t, term in self._others.items()}
+            coded = code_terms(terms, self._numeric, 1 if is_sparse(block) else rows)
+            recipes = list(recipes)
+            for t, term in coded.items():
+                if not isinstance(recipes[t], str) or term.variables[0].levels is not None:
+                    recipes[t] = term
+        numeric = np.delete(np.arange(len(recipes)), list(coded))
+
+        imputation = None
+        if weight is not None:
+            fills = np.zeros(len(recipes))
+            fills[numeric] = medians(block, weight)
+            for t, term in coded.items():  # Numbers that came as objects.
+                if isinstance(recipes[t], str):
+                    fills[t] = np.asarray(term.variables[0].fill)[0]
+            block = fill_gaps(block, fills[numeric]) if self.gaps else block
+            indicators, where = self._indicators(recipes, weight), np.flatnonzero(fills)
+            imputation = Imputation(where, fills[where], indicators, list(self.gaps))
+
+        layout = Layout(recipes, imputation)
+        starts, others = layout.starts, {}
+        for t in {*coded, *layout.indicators}:
+            within = np.arange(t not in coded, starts[t + 1] - starts[t])
+            others[t] = starts[t] + within, within
+        numbers = starts[numeric], block
+        return layout, layout.assemble(starts[-1], numbers, others, values, self.gaps, coded)
+
+    def _indicators(self, recipes: Sequence[str | Term], weight: Floats) -> dict[int, list[str]]:
+        """Give each indicator to the first term that reads its column."""
+        if not self.gaps:
+            return {}
+        first: dict[str, int] = {}
+        for t, term in enumerate(recipes):
+            for name in [term] if isinstance(term, str) else data_columns([term]):
+                if name in self.gaps:
+                    first.setdefault(name, t)
+        # A formula that deals with a column's missing cells has said how they count.
+        handled = {name for e in self._expressions.values() for name in e.fills}
+        chosen = choose_indicated({n: self.gaps[n] for n in first if n not in handled}, weight)
+        indicators: dict[int, list[str]] = {}
+        for name, t in first.items():
+            if name in chosen:
+                indicators.setdefault(t, []).append(name)
+        return indicators

@@ -1,0 +1,118 @@
+"""New data, read for some design columns: its values, missing cells and new levels."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from masvm._design.blocks import Block, Gaps, count_gaps, fill_gaps, find_gaps, is_sparse, lay_out
+from masvm._design.columns import Level, missing_cells, read_numbers
+from masvm._design.layout import Layout
+from masvm._design.names import Picked
+from masvm._design.source import Source
+from masvm._design.terms import data_columns
+from masvm._design.variables import read_data
+from masvm._util.arrays import Ints, Mask
+from masvm._util.text import examples
+
+
+class NewRows:
+    """What some design columns need of new data.
+
+    Attributes
+    ----------
+    gaps, unseen : dict
+        The rows of each data column's missing cells, and of each factor's new levels.
+    """
+
+    def __init__(self, layout: Layout, table: Source, columns: Ints | None, sparse: bool):
+        self._layout, self._table = layout, table
+        starts, recipes = layout.starts, layout.recipes
+        columns = np.arange(starts[-1]) if columns is None else np.asarray(columns, np.intp)
+        owners = np.searchsorted(starts, columns, side="right") - 1
+        self._within = columns - starts[owners]
+        self._is_number = layout.is_numeric[owners] & (self._within == 0)
+        self._numeric = owners[self._is_number]
+        self._others = defaultdict(list)
+        for place in np.flatnonzero(~self._is_number).tolist():
+            self._others[int(owners[place])].append(place)
+
+        self._names = Picked(recipes, self._numeric)
+        self._read = data_columns(recipes[t] for t in self._others)
+        if self._read:  # So that one error names every absent column.
+            table.locate([*self._names, *self._read])
+        self._block = _numbers(table, self._names, sparse)
+        self.gaps = find_gaps(self._block, self._names)
+        terms = [layout.coded[t] for t in self._others if t in layout.coded]
+        self._variables = {v.expression.name: v for term in terms for v in term.variables}
+        data, gaps = read_data(table, [v.expression for v in self._variables.values()])
+        self.gaps |= gaps
+        for name in set(self._read) - data.keys():  # Wanted for their indicators.
+            self.gaps |= find_gaps(_numbers(table, [name], False), [name])
+
+        self.unseen: Gaps = {}
+        self._values = {}
+        self._new_levels: dict[str, list[Level]] = {}
+        for name, variable in self._variables.items():
+            known = variable.expression.known(gaps, table.rows)
+            self._values[name], levels = variable.values(data, known)
+            if levels:
+                self._new_levels[name] = levels
+                self.unseen[name] = np.flatnonzero(known & (self._values[name] < 0))
+
+    def require_levels(self, every: bool) -> None:
+        """Refuse a factor with no level that the model knows, or with `every`, any new one."""
+        for name, levels in self._new_levels.items():
+            if every or (self._values[name] < 0).all():
+                variable = self._variables[name]
+                raise ValueError(
+                    f"{variable.expression.what} has {examples(levels)}, which the model was not "
+                    f"fitted on. Its levels are {examples(variable.levels or [])}."
+                )
+
+    def incomplete(self) -> Mask:
+        """Find the rows with a missing cell or a new level."""
+        return count_gaps([*self.gaps.values(), *self.unseen.values()], self._table.rows) > 0
+
+    def empty(self) -> Mask:
+        """Find the rows that lack every covariate of the model that the data has a column for."""
+        table, unknown = self._table, dict(self.gaps)
+        for name, rows in self.unseen.items():
+            for column in self._variables[name].expression.columns:
+                unknown[column] = np.union1d(unknown.get(column, rows), rows)
+        empty = count_gaps(unknown.values(), table.rows) == len(unknown)
+        if len(unknown) < len(self._names) or not empty.any():
+            return np.zeros(table.rows, dtype=bool)
+        read = {*self._names, *self._read}
+        rest = [name for name in self._layout.covariates - read if name in table.position]
+        if len(unknown) < len(read) or not (read or rest):
+            return np.zeros(table.rows, dtype=bool)
+        for name in rest:
+            empty &= missing_cells(table.column(name))
+            if not empty.any():
+                break
+        return empty
+
+    def matrix(self) -> Block:
+        """Build the design columns, with the fills if the model has any."""
+        layout, block = self._layout, self._block
+        if self.gaps and layout.imputation is not None:
+            block = fill_gaps(block, layout.imputation.fills(len(layout.recipes))[self._numeric])
+        others = {t: (np.array(at), self._within[at]) for t, at in self._others.items()}
+        numbers = np.flatnonzero(self._is_number), block
+        width = len(self._within)
+        return layout.assemble(width, numbers, others, self._values, self.gaps, layout.coded)
+
+
+def _numbers(table: Source, names: Sequence[str], sparse: bool) -> Block:
+    """Read columns that were numeric in training, whatever their type is now."""
+    numeric, block = table.numbers(names, sparse)
+    if len(numeric) == len(names):
+        return block
+    done = set(numeric)
+    pieces: list[tuple[Any, Block]] = [([name in done for name in names], block)]
+    for j, name in enumerate(names):
+        if name not in done:
+            pieces.append(([j], read_numbers(table.column(name), f"Column {name!r}")[:, None]))
+    return lay_out(table.rows, len(names), pieces, is_sparse(block))

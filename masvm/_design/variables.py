@@ -1,0 +1,252 @@
+"""A variable of a term: its coding as design columns, and its fill."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from masvm._design.blocks import Gaps, medians
+from masvm._design.columns import (
+    Categories,
+    Level,
+    Vector,
+    as_vector,
+    holds_numbers,
+    missing_cells,
+    read_categories,
+    read_column,
+    read_numbers,
+    require_finite,
+)
+from masvm._design.factors import require_factor
+from masvm._design.formula.expressions import Expression, as_cells, unwrapped
+from masvm._design.formula.functions import C
+from masvm._design.source import Source
+from masvm._storage.codec import record
+from masvm._util.arrays import Floats, Mask
+from masvm._util.text import examples
+
+# A variable on some rows: a matrix of numbers, or the position of each row's level, or -1.
+Values = np.ndarray
+
+
+@record("variable")
+@dataclass(frozen=True)
+class Variable:
+    """An expression, and how its values become design columns.
+
+    Attributes
+    ----------
+    suffixes : list of str
+        What follows its name in the name of each of its columns.
+    levels : list or None
+        A factor's levels. Empty for a variable that no training row had: its one column is 0.
+    contrasts : ndarray or None
+        A factor's columns at each level. None gives indicators of the last levels, so that
+        the first is the reference unless each has a column.
+    fill : ndarray or None
+        For a row that lacks it: its median, its columns' means, or each level's share of the rows.
+    """
+
+    expression: Expression
+    suffixes: list[str]
+    levels: list[Level] | None = None
+    contrasts: Floats | None = None
+    fill: Floats | None = None
+
+    @classmethod
+    def learn(
+        cls,
+        expression: Expression,
+        data: Mapping[str, Vector],
+        known: Mask,
+        weight: Floats | None,
+        factor: bool,
+    ) -> tuple[Self, Values]:
+        """Fix the coding on the `known` training rows; also return the values on every row.
+
+        Given the rows' `weight`, learn a fill too. `factor` says that a larger sample has shown
+        the variable to be one.
+        """
+        if weight is not None and not weight[known].any():
+            return cls(Expression(expression.name, expression.columns), [""], []), np.full(
+                len(known), -1
+            )
+        data = expression.on_rows(data, known)
+        variable, values = cls._learn(expression, data, int(known.sum()), factor)
+        if weight is not None:
+            weight = weight[known]
+            if variable.levels is not None:
+                fill = np.bincount(values, weight, len(variable.levels)) / weight.sum()
+            elif values.shape[1] == 1:
+                fill = medians(values, weight)
+            else:
+                fill = np.einsum("i,ij->j", weight / weight.sum(), values)
+            variable = replace(variable, fill=fill)
+        return variable, variable._on_every_row(values, known)
+
+    @classmethod
+    def _learn(
+        cls, expression: Expression, data: Mapping[str, Vector], rows: int, factor: bool
+    ) -> tuple[Self, Values]:
+        expression, raw = expression.learn(data)
+        what = expression.what
+        if factor and not isinstance(raw, C):
+            raw = C(raw)
+        if isinstance(raw, C):
+            forced = read_categories(flat(raw, what, rows), what)
+            return cls._factor(expression, forced.tidied(), raw)
+        if expression.code is not None and as_cells(raw).ndim == 2:
+            matrix = _matrix(raw, what, rows)
+            fields = getattr(unwrapped(raw), "columns", range(1, matrix.shape[1] + 1))
+            return cls(expression, [f"[{field}]" for field in fields]), matrix
+        column = read_column(flat(raw, what, rows), what)
+        if not isinstance(column, Categories):
+            return cls(expression, [""]), _checked(column, what)[:, None]
+        column = column.tidied()
+        if expression.code is None:
+            require_factor(column, expression.name, getattr(raw, "levels", column.levels))
+        return cls._factor(expression, column, C(None))
+
+    @classmethod
+    def _factor(cls, expression: Expression, column: Categories, asked: C) -> tuple[Self, Values]:
+        column = column.used()
+        levels = [int(v) if isinstance(v, float) and v.is_integer() else v for v in column.levels]
+        require_finite(np.array([v for v in levels if isinstance(v, float)]), expression.what)
+        if asked.levels is not None:
+            rank = {level: k for k, level in enumerate(asked.levels)}
+            if unlisted := [level for level in levels if level not in rank]:
+                raise ValueError(
+                    f"{expression.what} does not list {examples(unlisted)} in levels=."
+                )
+            levels.sort(key=rank.__getitem__)
+        variable = cls(expression, [f"[T.{level}]" for level in levels[1:]], levels)
+        if len(levels) == 1:
+            variable = variable.every_level()
+        elif asked.contrasts is not None:
+            variable = variable._with_contrasts(levels, asked.contrasts)
+        return variable, variable._codes(column)[0]
+
+    def _with_contrasts(self, levels: list[Level], contrasts: Any) -> Self:
+        from formulaic.transforms import contrasts as library
+
+        try:
+            contrasts = contrasts() if isinstance(contrasts, type) else contrasts
+            if not isinstance(contrasts, library.Contrasts):
+                contrasts = library.CustomContrasts(contrasts)
+            fields = contrasts.get_coding_column_names(levels)
+            pattern = contrasts.get_factor_format(levels)
+            suffixes = [pattern.format(name="", field=field) for field in fields]
+            if isinstance(contrasts, library.TreatmentContrasts):
+                others = set(fields)
+                reference_first = sorted(levels, key=others.__contains__)
+                return replace(self, suffixes=suffixes, levels=reference_first)
+            coding = contrasts.get_coding_matrix(levels).to_numpy(dtype=float)
+        except (ValueError, TypeError, IndexError) as error:
+            raise ValueError(
+                f"{self.expression.what} has contrasts that do not suit its levels "
+                f"({examples(levels)}): {error}"
+            ) from error
+        return replace(self, suffixes=suffixes, contrasts=coding)
+
+    def every_level(self) -> Self:
+        """Give a factor an indicator for each level."""
+        if not self.levels:
+            return self
+        return replace(self, suffixes=[f"[{level}]" for level in self.levels], contrasts=None)
+
+    def values(self, data: Mapping[str, Vector], known: Mask) -> tuple[Values, list[Level]]:
+        """Evaluate on the `known` new rows, and fill the rest. Also list any new levels."""
+        rows, what = int(known.sum()), self.expression.what
+        if self.levels == [] or not rows:
+            none = np.empty(0 if self.levels is not None else (0, len(self.suffixes)), np.intp)
+            return self._on_every_row(none, np.zeros_like(known)), []
+        raw = self.expression.evaluate(self.expression.on_rows(data, known))
+        unseen: list[Level] = []
+        if self.levels is not None:
+            values, unseen = self._codes(read_categories(flat(raw, what, rows), what).tidied())
+        elif self.suffixes == [""]:
+            values = _checked(read_numbers(flat(raw, what, rows), what), what)[:, None]
+        elif (values := _matrix(raw, what, rows)).shape[1] != len(self.suffixes):
+            raise ValueError(f"{what} has {values.shape[1]} columns, not {len(self.suffixes)}.")
+        return self._on_every_row(values, known), unseen
+
+    def _codes(self, column: Categories) -> tuple[Values, list[Level]]:
+        _require_defined(column.codes < 0, self.expression.what)
+        return column.recoded(self.levels or [])
+
+    def _on_every_row(self, values: Values, known: Mask) -> Values:
+        if len(values) == len(known):
+            return values
+        if self.levels is not None:
+            every = np.full(len(known), -1)
+        else:
+            every = np.full(
+                (len(known), values.shape[1]), np.nan if self.fill is None else self.fill
+            )
+        every[known] = values
+        return every
+
+    def matrix(self, values: Values) -> np.ndarray:
+        """Turn values into design columns. A row without a level gets their training means."""
+        if self.levels is None:
+            return values
+        if not self.levels:
+            return np.zeros((len(values), 1))
+        shown = np.arange(len(self.levels) - len(self.suffixes), len(self.levels))
+        matrix = values[:, None] == shown if self.contrasts is None else self.contrasts[values]
+        if self.fill is None or not (unknown := values < 0).any():
+            return matrix
+        means = self.fill[shown] if self.contrasts is None else self.fill @ self.contrasts
+        return np.where(unknown[:, None], means, matrix)
+
+
+def read_data(
+    table: Source, expressions: Collection[Expression], raw: dict[str, Vector] | None = None
+) -> tuple[dict[str, Vector], Gaps]:
+    """Fetch the columns that some expressions read, and the missing cells that stop any of them.
+
+    Text that no code needs is coded at once. `raw` receives the columns as they came.
+    """
+    raw = {} if raw is None else raw
+    raw |= {name: table.column(name) for e in expressions for name in e.columns}
+    computed = {name for e in expressions if e.code is not None for name in e.columns}
+    data = {
+        name: values
+        if name in computed or holds_numbers(values)
+        else read_categories(values, f"Column {name!r}")
+        for name, values in raw.items()
+    }
+    needed = dict.fromkeys(name for e in expressions for name in e.columns if name not in e.fills)
+    gaps = {name: np.flatnonzero(missing_cells(data[name])) for name in needed}
+    return data, {name: rows for name, rows in gaps.items() if len(rows)}
+
+
+def flat(raw: Any, what: str, rows: int) -> Vector:
+    """Return an expression's result as one value for each row."""
+    values = as_vector(unwrapped(raw.data if isinstance(raw, C) else raw), what)
+    if len(values) != rows:
+        raise ValueError(f"{what} has {len(values)} values for {rows} rows.")
+    return values
+
+
+def _matrix(raw: Any, what: str, rows: int) -> Floats:
+    cells = as_cells(raw)
+    if cells.ndim != 2 or len(cells) != rows or not cells.size:
+        raise ValueError(f"{what} has shape {cells.shape} for {rows} rows.")
+    return _checked(read_numbers(cells.ravel(), what).reshape(cells.shape), what)
+
+
+def _checked(values: Floats, what: str) -> Floats:
+    require_finite(values, what)
+    _require_defined(np.isnan(values).reshape(len(values), -1).any(axis=1), what)
+    return values
+
+
+def _require_defined(undefined: Any, what: str) -> None:
+    if undefined.any():
+        raise ValueError(
+            f"{what} is undefined (NaN) in {undefined.sum()} of {len(undefined)} rows whose "
+            "cells are not missing. Change the term, or remove those rows."
+        )
