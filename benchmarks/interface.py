@@ -7,6 +7,7 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
+import scipy.sparse
 from timing import duration, header, race, row
 
 import masvm
@@ -57,11 +58,28 @@ def arrays():
     for n, p in [(200, 14), (1_000_000, 20), (200, 200_000)]:
         y, X = rng.integers(2, size=n), rng.random((n, p))
         tracemalloc.start()
-        Inputs.from_arrays(y, X)
+        Inputs.from_arrays(y, X, missing="impute")
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         (taken,) = race(lambda y=y, X=X: masvm.MASVM(y, X), seconds=1)
         row(f"({n:,}, {p:,})", duration(taken), f"{peak / X.nbytes:.2f}")
+
+
+def sparse():
+    cells = rng.integers(20_000, size=10**6), rng.integers(2**20, size=10**6)
+    X = scipy.sparse.csr_array((np.ones(10**6), cells), shape=(20_000, 2**20))
+    y = rng.integers(2, size=20_000)
+
+    def read():
+        return Inputs.from_arrays(y, X, missing="impute", sparse=True).design().encoder
+
+    tracemalloc.start()
+    encoder = read()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    times = race(read, lambda: encoder.encode(X, np.arange(0, 2**20, 2), sparse=True), seconds=1)
+    header("Sparse matrix", "Reading", "Encoding half its columns", "Peak memory")
+    row("(20,000, 2^20), a million nonzeros", *map(duration, times), f"{peak / 1e6:.0f} MB")
 
 
 def predicting():
@@ -86,4 +104,5 @@ if __name__ == "__main__":
     importing()
     formulas()
     arrays()
+    sparse()
     predicting()

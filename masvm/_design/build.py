@@ -160,7 +160,7 @@ def _marker(values: Vector, what: str) -> tuple[Floats, list[Level] | None]:
         column = read_categories(values, what)
         levels = column.levels
         if any(isinstance(level, str) for level in levels) or levels != sorted(levels):
-            return column.codes + 1.0, levels
+            return column.codes.astype(float) + 1, levels
     marker = read_numbers(values, what, "numbers or be an ordered categorical")
     require_finite(marker, what)
     return marker, None

@@ -1,6 +1,6 @@
 """One column of any type, read as numbers or as categories."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -156,11 +156,15 @@ def read_weights(values: Vector) -> Floats:
     return weight
 
 
+def non_numbers(cells: Iterable[Any]) -> list[str]:
+    """List the cells of text that cannot be read as numbers."""
+    texts = np.array([cell for cell in cells if isinstance(cell, str)], dtype=object)
+    return texts[np.isnan(pd.to_numeric(texts, errors="coerce"))].tolist()
+
+
 def odd_cell(cells: Sequence[Level]) -> str:
     """Show the text that is most likely to have kept a column from being read as numbers."""
-    texts = [str(cell) for cell in cells]
-    unread = np.isnan(pd.to_numeric(np.array(texts, dtype=object), errors="coerce"))
-    return brief(texts[int(np.argmax(unread))])
+    return brief((non_numbers(cells) or cells)[0])
 
 
 def read_categories(values: Vector, what: str) -> Categories:

@@ -163,7 +163,7 @@ def one_row(names: Sequence[str], values: Any, index: pd.Index | None = None) ->
 
 def _from_matrix(data: Any, what: str) -> Source:
     sparse = from_library(data, "scipy.sparse")
-    matrix = data if sparse else as_array(data, what)
+    matrix: Any = data if sparse else as_array(data, what)
     if matrix.ndim == 0:
         raise TypeError(
             f"{what} must be a data frame, a dict of columns or an array, "

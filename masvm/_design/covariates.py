@@ -7,6 +7,7 @@ import numpy as np
 
 from masvm._design.blocks import Block, Gaps, fill_gaps, find_gaps, is_sparse, medians
 from masvm._design.coding import code_terms, learn_variables
+from masvm._design.columns import non_numbers
 from masvm._design.formula.expressions import Expression
 from masvm._design.imputation import Imputation, choose_indicated
 from masvm._design.layout import Layout
@@ -14,6 +15,7 @@ from masvm._design.source import Source
 from masvm._design.terms import Term, data_columns
 from masvm._design.variables import read_data
 from masvm._util.arrays import Floats, Mask
+from masvm._util.text import brief
 
 
 class Covariates:
@@ -41,12 +43,13 @@ class Covariates:
             }
         self._expressions = {e.name: e for term in self._others.values() for e in term}
         self.raw: dict[str, Any] = {}
+        self._undropped: dict[str, Any] = {}
         self._data, gaps = read_data(table, self._expressions.values(), self.raw)
         self.gaps: Gaps = find_gaps(self._block, self._numeric) | gaps
 
     def keep(self, rows: Mask) -> None:
         """Drop the other rows."""
-        self._block = self._block[rows]
+        self._block, self._undropped = self._block[rows], self.raw
         self._data = {name: values[rows] for name, values in self._data.items()}
         self.raw = {name: values[rows] for name, values in self.raw.items()}
         position = np.cumsum(rows) - 1
@@ -57,9 +60,13 @@ class Covariates:
         """Return the recipe and the design. Given the rows' `weight`, learn fills too."""
         block, recipes = self._block, self._terms
         rows = block.shape[0]
-        variables, values = learn_variables(
-            self._expressions, self._data, self.gaps, rows, weight, factors
-        )
+        try:
+            variables, values = learn_variables(
+                self._expressions, self._data, self.gaps, rows, weight, factors
+            )
+        except ValueError as error:
+            error.args = (f"{error}{self._dropped_text()}",)
+            raise
         coded: dict[int, Term] = {}
         if self._others:
             terms = {t: [variables[e.name] for e in term] for t, term in self._others.items()}
@@ -88,6 +95,13 @@ class Covariates:
             others[t] = starts[t] + within, within
         numbers = starts[numeric], block
         return layout, layout.assemble(starts[-1], numbers, others, values, self.gaps, coded)
+
+    def _dropped_text(self) -> str:
+        """Show text, such as a row of units, that only dropped rows have in a column of numbers."""
+        for name, values in self._undropped.items():
+            if (text := non_numbers(values)) and not non_numbers(self.raw[name]):
+                return f" In a dropped row, column {name!r} has {brief(text[0])}."
+        return ""
 
     def _indicators(self, recipes: Sequence[str | Term], weight: Floats) -> dict[int, list[str]]:
         """Give each indicator to the first term that reads its column."""

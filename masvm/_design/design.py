@@ -114,7 +114,8 @@ class Design:
 
     def class_weights(self, class_weight: Any) -> tuple[float, ...]:
         """Resolve None, "balanced" or a dict by label into a weight for each class."""
-        return self.labels.class_weights(class_weight, np.bincount(self.codes, self.sample_weight))
+        totals = np.bincount(self.codes, self.sample_weight).astype(float)
+        return self.labels.class_weights(class_weight, totals)
 
     def pair(self, i: int, j: int) -> Self:
         """Return the design on the rows of classes `i` and `j`, the second being positive."""

@@ -26,11 +26,10 @@ class RepeatedIdentifierError(NotAFactorError):
     """An identifier that several rows share, so that `groups` may yet name it."""
 
 
-def require_factor(column: Categories, name: str, every: list[Level]) -> None:
+def require_factor(column: Categories, name: str) -> None:
     """Refuse text that holds numbers, dates, identifiers or two spellings of one level.
 
-    `every` has the values of dropped rows too, such as a row of units. Declared categories pass,
-    unless they mix numbers with text, as Stata's partly labelled numbers do.
+    Declared categories pass, unless they mix numbers with text, as Stata's labelled numbers can.
     """
     if column.declared and len({isinstance(level, str) for level in column.levels}) == 1:
         return
@@ -56,7 +55,7 @@ def require_factor(column: Categories, name: str, every: list[Level]) -> None:
     whole = all(map(str.isdigit, levels))
     if mostly(_NUMBER) and not (whole and len(levels) <= 2):
         raise (refusal if whole else NotAFactorError)(
-            f"Column {name!r} holds numbers read as text, such as {odd_cell(every)}. Convert "
+            f"Column {name!r} holds numbers read as text, such as {odd_cell(levels)}. Convert "
             "it with pandas.to_numeric, or read the file with decimal=, thousands= or "
             f"na_values=. {force}"
         )

@@ -20,7 +20,7 @@ def native(data: Any) -> Any:
     if isinstance(data, list | tuple | np.void):
         if (row := _named_row(data)) is not None:
             return row
-        if len(data) and _named_row(data[0]) is not None:
+        if not isinstance(data, np.void) and data and _named_row(data[0]) is not None:
             return [_named_row(row) for row in data]
         return data
     if from_library(data, "narwhals"):

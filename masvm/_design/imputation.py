@@ -47,7 +47,7 @@ class Imputation:
 
     def fills(self, n_terms: int) -> Floats:
         """Return the fill of each term that is a numeric column."""
-        return np.bincount(self.terms, self.medians, n_terms)
+        return np.bincount(self.terms, self.medians, n_terms).astype(float)
 
     def warn(self, filled: Collection[str], unseen: Collection[str]) -> None:
         """Name the columns that were `filled` but complete in training, or had `unseen` levels."""

@@ -105,8 +105,9 @@ class Variable:
         if not isinstance(column, Categories):
             return cls(expression, [""]), _checked(column, what)[:, None]
         column = column.tidied()
-        if expression.code is None:
-            require_factor(column, expression.name, getattr(raw, "levels", column.levels))
+        # Arithmetic on numbers that were read as text joins them into longer text.
+        if expression.code is None or (expression.has_arithmetic and not column.declared):
+            require_factor(column, expression.name)
         return cls._factor(expression, column, C(None))
 
     @classmethod

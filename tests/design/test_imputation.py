@@ -177,4 +177,4 @@ def test_a_hashed_matrix_costs_its_nonzeros():
     assert peak < 80e6
     arrays = []
     assert len(str(encode(built.encoder, arrays))) + sum(a.nbytes for a in arrays) < 2000
-    assert (reloaded(built.encoder).encode(X, sparse=True).X != X.tocsr()).nnz == 0
+    assert abs(reloaded(built.encoder).encode(X, sparse=True).X - X).max() == 0

@@ -83,6 +83,11 @@ class Expression:
         """Whether its values are those of its one column, which it may mark as a factor."""
         return self.code is None or self.code.startswith(("C(_0)", "C(_0,"))
 
+    @property
+    def has_arithmetic(self) -> bool:
+        """Whether its code adds or multiplies."""
+        return any(isinstance(n, ast.Add | ast.Mult) for n in ast.walk(ast.parse(self.code or "")))
+
     def known(self, gaps: Gaps, rows: int) -> Mask:
         """Find the rows that have every cell that it cannot do without."""
         known = np.ones(rows, dtype=bool)

@@ -83,16 +83,17 @@ def bs(
     if df:
         inside = x if extrapolation == "extend" else x[(x >= low) & (x <= high)]
         knots = _quantiles(inside, df - degree - include_intercept)
-    knots = np.pad([low, *sorted([] if knots is None else knots), high], degree, mode="edge")
+    knots = np.pad(sorted([low, *([] if knots is None else knots), high]), degree, mode="edge")
     return partial(_bsplines, x, knots=knots, degree=degree, first=1, outside=extrapolation)
 
 
 def _bsplines(x: Any, knots: Sequence[float], degree: int, first: int, outside: str) -> Floats:
     # The recurrence of Cox and de Boor. SciPy's is 0 at a bound that an inner knot equals.
-    t = np.array(knots)
+    t = np.array(knots, dtype=float)
     x, counted = _confined(x, t[0], t[-1], outside)
-    piece = np.searchsorted(t[degree + 1 : len(t) - degree - 1], x, side="right") + degree
-    basis = (piece[:, None] == np.arange(len(t) - 1)) * counted
+    left, right = t[:-1].copy(), t[1:].copy()
+    left[degree], right[-1 - degree] = -np.inf, np.inf
+    basis = ((x[:, None] >= left) & (x[:, None] < right)) * counted
     for d in range(1, degree + 1):
         span = t[d:] - t[:-d]
         share = (x[:, None] - t[:-d]) / np.where(span == 0, np.inf, span)
@@ -130,7 +131,8 @@ def cr(
     basis = partial(_cubic, x, knots=knots, cyclic=cyclic, outside=extrapolation)
     if centred:
         constraints = basis(values=values, bends=bends).mean(axis=0)
-    mix = np.eye(values.shape[1])[:, 1:] if constraints is None else _null_space(constraints)
+    first = 0 if extrapolation == "zero" and ((x < low) | (x > high)).any() else 1
+    mix = np.eye(values.shape[1])[:, first:] if constraints is None else _null_space(constraints)
     return partial(basis, values=values @ mix, bends=bends @ mix)
 
 

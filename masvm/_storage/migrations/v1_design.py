@@ -114,7 +114,7 @@ def _learnt(name: str, state: Fields, options: Fields) -> tuple[str, Fields]:
     return "_cubic", {"values": values, "bends": bends, "outside": outside} | shape
 
 
-def _cubic(h: Floats, cyclic: bool) -> tuple[Floats, Floats]:
+def _cubic(h: Floats, cyclic: bool) -> tuple[np.ndarray, np.ndarray]:
     """Return each spline's values and second derivatives at knots that are `h` apart."""
     n = len(h) + (not cyclic)
     left, right = np.eye(n), np.zeros((n, n))
