@@ -12,9 +12,12 @@ if TYPE_CHECKING:
     from masvm._averaging.diagnostics import Diagnostics
     from masvm._averaging.model import MASVM
     from masvm._averaging.results import MASVMResults
+    from masvm._design import ImputationWarning
     from masvm._linear.model import LinearSVM
     from masvm._linear.results import LinearSVMResults
     from masvm._loading import load
+    from masvm._multiclass.results import MulticlassResults
+    from masvm._results.evaluation import Evaluation
     from masvm._runtime import SolverError
 
 __version__ = "0.1.0"
@@ -23,9 +26,12 @@ __all__ = [
     "MASVM",
     "BootstrapResults",
     "Diagnostics",
+    "Evaluation",
+    "ImputationWarning",
     "LinearSVM",
     "LinearSVMResults",
     "MASVMResults",
+    "MulticlassResults",
     "SolverError",
     "__version__",
     "load",
@@ -34,10 +40,13 @@ __all__ = [
 _HOMES = {
     "BootstrapResults": "_averaging.bootstrap",
     "Diagnostics": "_averaging.diagnostics",
+    "Evaluation": "_results.evaluation",
+    "ImputationWarning": "_design",
     "LinearSVM": "_linear.model",
     "LinearSVMResults": "_linear.results",
     "MASVM": "_averaging.model",
     "MASVMResults": "_averaging.results",
+    "MulticlassResults": "_multiclass.results",
     "SolverError": "_runtime",
     "load": "_loading",
 }

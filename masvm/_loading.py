@@ -5,6 +5,7 @@ from typing import Any
 
 import masvm._averaging.results
 import masvm._linear.results
+import masvm._multiclass.results
 import masvm.roc  # noqa: F401
 from masvm._storage.archive import read
 

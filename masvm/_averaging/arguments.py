@@ -28,15 +28,20 @@ def check_settings(
     random_state: Any,
 ) -> Settings:
     """Return the arguments with terms as positions, or raise an error that names the bad one."""
+    usual_folds = isinstance(order_folds, str) and order_folds == "auto"
+    if library is None:
+        described = any(value is not None for value in (order, n_models, candidates, weighting))
+        library = "nested" if described or not usual_folds else "extended"
+    order_folds = Settings.order_folds if usual_folds else order_folds
     settings = Settings(
-        order=_order(design, order),
+        order=Settings.order if order is None else _order(design, order),
         n_models=None if n_models is None else whole_number(n_models, "n_models", 1),
         candidates=None if candidates is None else _candidates(design, candidates),
         keep=() if keep is None else design.find_terms(keep, "keep"),
         order_folds=None if order_folds is None else whole_number(order_folds, "order_folds", 2),
         cv=check_cv(design, cv),
         groups=design.groups,
-        weighting=choice(weighting, "weighting", WEIGHTINGS),
+        weighting=choice("cv" if weighting is None else weighting, "weighting", WEIGHTINGS),
         library=choice(library, "library", LIBRARIES),
         random_state=seed(random_state),
     )

@@ -1,19 +1,21 @@
 """The attributes of an averaged fit, from which its summary and plots are made."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 
-from masvm._averaging.balancing import AveragedClassifier, held_out_scores
 from masvm._averaging.diagnostics import Conditions, Diagnostics
+from masvm._core.calibration import Sigmoid
 from masvm._core.metrics import mean_hinge
+from masvm._core.rule import Rule, settle
 from masvm._design import INTERCEPT
 from masvm._families.interface import Average, Candidates
 from masvm._families.settings import Settings
-from masvm._results.observations import Observations
+from masvm._families.weighting import choose_weights
+from masvm._model.tasks import Task
 from masvm._results.two_class import TwoClassResults
 from masvm._util.arrays import Floats, Ints
 
@@ -29,7 +31,7 @@ class AveragedFit(TwoClassResults):
     _average: Average
     #: Each candidate's intercept and slopes of the library's columns, in the data's units.
     _model_coefs: Floats
-    #: Whether the classes were given equal total weights.
+    #: Whether the user asked for balanced classes.
     _balanced: bool
     #: The theory's conditions, as a file had them.
     _measured: Conditions | None = None
@@ -37,22 +39,24 @@ class AveragedFit(TwoClassResults):
     _model_name = "MASVM"
 
     @classmethod
-    def _collect(
-        cls, fit: AveragedClassifier, sample: Observations, settings: Settings, balanced: bool
-    ) -> Self:
-        """Wrap a fit. `balanced` says whether the user asked for balanced classes."""
-        library = fit.average.candidates
-        return cls(
-            _observed=sample,
-            _rule=fit.rule,
-            _scores=fit.scores,
-            _settings=settings,
-            _average=fit.average,
-            _model_coefs=fit.problem.in_units(library.coefs, library.columns),
-            _balanced=balanced or fit.rebalanced,
-            _rebalanced=fit.rebalanced,
-            _problem=fit.problem,
+    def _collect(cls, task: Task, settings: Settings, average: Average, balanced: bool) -> Self:
+        """Make one rule of an average."""
+        problem, fitted, weights = task.problem, average.candidates, average.weights
+        clipped, training = settings.weighting == "select", task.training
+        rule = Rule.from_standardised(problem, weights @ fitted.coefs, fitted.columns, clipped)
+        parts = zip(weights.tolist(), fitted.parts, strict=False)
+        rule = replace(rule, parts=tuple((w, part) for w, part in parts if w and part is not None))
+        scores = (
+            rule.score(training.values(rule.reads)) if rule.parts else rule.training_scores(problem)
         )
+        sigmoid = None
+        if average.log_odds is not None:
+            # Class weights multiply the odds that the weighting saw.
+            negative, positive = task.observed.class_weights
+            sigmoid = Sigmoid(float(np.log(negative / positive)), average.log_odds)
+        coefs = problem.in_units(fitted.coefs, fitted.columns)
+        given = task.observed, scores, rule, settings, average, coefs, balanced
+        return cls(*given, _training=training, _calibration=sigmoid)
 
     @property
     def _candidates(self) -> Candidates:
@@ -74,7 +78,8 @@ class AveragedFit(TwoClassResults):
 
     @cached_property
     def _held_out_scores(self) -> Floats:
-        return held_out_scores(self._average, self._observed.y, self._rule.clipped)
+        margins = self._candidates.margins @ self._average.weights
+        return settle(self._observed.y * margins, self._rule.clipped)
 
     @cached_property
     def order(self) -> list[str]:
@@ -94,6 +99,11 @@ class AveragedFit(TwoClassResults):
         """Each candidate's weight. They are at least 0, and sum to 1."""
         return pd.Series(self._average.weights, self._numbers, name="weight", copy=True)
 
+    @property
+    def family_weights(self) -> pd.Series:
+        """Each family's total weight. The paper's candidates are ``"nested"``."""
+        return self.model_table.groupby("family", sort=False)["weight"].sum()
+
     @cached_property
     def model_cv_loss(self) -> pd.Series:
         """Each candidate's held-out hinge loss."""
@@ -102,7 +112,10 @@ class AveragedFit(TwoClassResults):
 
     @cached_property
     def model_params(self) -> pd.DataFrame:
-        """Each candidate's coefficients in the data's units, for the columns that any uses."""
+        """Each candidate's coefficients in the data's units, for the columns that any uses.
+
+        Of a curve or a kernel machine, they are only the linear part.
+        """
         names = self._observed.encoder.columns
         columns = [INTERCEPT, *(names[j] for j in self._candidates.columns)]
         return pd.DataFrame(self._model_coefs, self._numbers, columns, copy=True)
@@ -126,14 +139,15 @@ class AveragedFit(TwoClassResults):
     def fold_agreement(self) -> pd.Series | None:
         """For each candidate, the mean share of its terms that a fold's ordering also chose.
 
-        Kept terms do not count. It is None unless a nested ordering was cross-fitted.
+        Kept terms do not count. It is None unless a nested ordering was cross-fitted, and NaN for
+        candidates of other families.
         """
         library, kept = self._candidates, len(self._settings.keep)
         if not library.fold_orders:
             return None
-        shares = np.ones(len(library.terms))
+        shares = np.where(library.exact, 1.0, np.nan)
         for k, terms in enumerate(library.terms):
-            if chosen := terms[kept:]:
+            if library.exact[k] and (chosen := terms[kept:]):
                 orders = [order[: len(chosen)] for order in library.fold_orders]
                 shares[k] = np.isin(orders, chosen).mean()
         return pd.Series(shares, self._numbers, name="fold_agreement")
@@ -145,10 +159,20 @@ class AveragedFit(TwoClassResults):
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
-        """The quantities in the paper's theorems and conditions."""
-        k_bar = int(self._sizes.max()) + 1
-        source = self._measured or (self._training_data("diagnostics"), self._candidates)
-        return Diagnostics(self.nobs, self._p, len(self._sizes), k_bar, self.cv_loss, source)
+        """The quantities in the paper's theorems and conditions, for the paper's candidates."""
+        described = np.flatnonzero(self._candidates.exact).tolist() or list(range(len(self._sizes)))
+        loss = self.cv_loss
+        if len(described) < len(self._sizes):
+            weights = choose_weights("cv", self._margins[:, described], self._observed.weight)
+            loss = float(mean_hinge(self._margins[:, described] @ weights, self._observed.weight))
+        source = self._measured or partial(
+            Conditions.measure,
+            self._training_data("diagnostics", "").problem,
+            self._candidates,
+            described,
+        )
+        k_bar = int(self._sizes[described].max()) + 1
+        return Diagnostics(self.nobs, self._p, len(described), k_bar, loss, source)
 
     def _for_saving(self) -> Self:
         return replace(super()._for_saving(), _measured=self.diagnostics._conditions)

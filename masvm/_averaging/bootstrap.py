@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from masvm._averaging.balancing import AveragedClassifier
 from masvm._core.problem import Problem
+from masvm._core.rule import Rule
 from masvm._design import INTERCEPT
+from masvm._families.interface import Average
 from masvm._families.libraries import average
 from masvm._families.settings import Settings
 from masvm._report.intervals import interval_frame
@@ -112,7 +113,9 @@ class BootstrapResults:
 
 
 def bootstrap_average(
-    fit: AveragedClassifier,
+    problem: Problem,
+    fitted: Average,
+    rule: Rule,
     settings: Settings,
     balanced: bool,
     names: Sequence[str],
@@ -124,10 +127,10 @@ def bootstrap_average(
 ) -> BootstrapResults:
     """Refit on `reps` resamples. If `balanced`, each keeps the classes' total weights."""
     reps, entropy = whole_number(reps, "reps", 2), seed(random_state)
-    problem, workers = fit.problem, Workers(n_jobs, progress)
+    workers = Workers(n_jobs, progress)
     p, small = len(names), problem.Z.size < _SMALL_FIT_CELLS
     require_memory(
-        32.0 * reps * (40 + len(fit.average.candidates.columns)),
+        32.0 * reps * (40 + len(fitted.candidates.columns)),
         f"A bootstrap of {reps:,} resamples",
         "Use fewer (reps=).",
     )
@@ -144,7 +147,7 @@ def bootstrap_average(
 
     work = 1e3 * reps * problem.Z.size if small else 0
     fits = repeat(refit, range(reps), "Bootstrap", workers, work)
-    columns = np.unique(np.concatenate([fit.rule.columns, *(own for own, _ in fits)]))
+    columns = np.unique(np.concatenate([rule.columns, *(own for own, _ in fits)]))
     require_memory(24.0 * reps * len(columns), f"A table of {reps:,} resamples", "Use fewer.")
     draws, times = np.zeros((reps, 1 + len(columns))), np.zeros(len(term_names))
     for draw, (own, coefs) in zip(draws, fits, strict=True):
@@ -152,9 +155,9 @@ def bootstrap_average(
         times[np.searchsorted(problem.starts, own, side="right") - 1] += 1
     scale = problem.scale
     if settings.candidates is not None or not isinstance(settings.order, str):
-        scale = scale * np.isin(np.arange(p), fit.average.candidates.columns)
+        scale = scale * np.isin(np.arange(p), fitted.candidates.columns)
     return BootstrapResults(
-        pd.Series(fit.rule.params(p), [INTERCEPT, *names]),
+        pd.Series(rule.params(p), [INTERCEPT, *names]),
         pd.DataFrame(draws, columns=[INTERCEPT, *(names[j] for j in columns)]),
         pd.Series(times / reps, term_names, name="selection_frequency"),
         np.append(0, scale),

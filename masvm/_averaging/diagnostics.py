@@ -1,6 +1,7 @@
 """The quantities in the paper's theorems, and what a sample can say of their conditions."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -17,7 +18,7 @@ from masvm._util.arrays import Floats
 if TYPE_CHECKING:
     from masvm._report.tables import Summary
 
-# An eigenvalue costs the cube of the width, and only a penalised candidate is likely to be wider.
+# An eigenvalue costs the cube of the width, and only a kept factor is likely to be wider.
 _WIDEST = 500
 
 
@@ -32,27 +33,24 @@ class Conditions:
     max_moment_eigenvalue: Floats
 
     @classmethod
-    def measure(cls, problem: Problem, library: Candidates) -> "Conditions":
-        """Measure them for each candidate."""
-        used = problem.sample_weight > 0
-        K = len(library.terms)
+    def measure(cls, problem: Problem, library: Candidates, which: list[int]) -> "Conditions":
+        """Measure them for some of the candidates."""
+        used, K = problem.sample_weight > 0, len(which)
         separable, lowest, highest = np.zeros(K, dtype=bool), np.full(K, np.nan), np.full(K, np.nan)
         slopes = np.zeros(len(problem.scale))
         share = problem.sample_weight / problem.sample_weight.sum()
-        for k, terms in enumerate(library.terms):
-            slopes[library.columns] = library.coefs[k, 1:]
-            margins = problem.y * (library.coefs[k, 0] + problem.Z @ slopes)
+        for k, coefs in enumerate(library.coefs[which]):
+            slopes[library.columns] = coefs[1:]
+            margins = problem.y * (coefs[0] + problem.Z @ slopes)
             separable[k] = margins[used].min() > 1e-9
-            columns = problem.columns_of(terms)
+            columns = problem.columns_of(library.terms[which[k]])
             columns = columns[problem.scale[columns] > 0]
             if len(columns) <= _WIDEST:
                 A = np.column_stack([np.ones(len(share)), problem.Z.dense(columns)])
                 lowest[k] = max(np.linalg.eigvalsh(hessian(A, margins, problem.weight))[0], 0)
                 A *= np.sqrt(share[:, None])
                 highest[k] = np.linalg.eigvalsh(A.T @ A)[-1]
-        Z = problem.Z.dense()
-        largest = max(Z.max(axis=1)[used].max(), -Z.min(axis=1)[used].min())
-        return cls(float(largest), separable, lowest, highest)
+        return cls(problem.Z.largest(used), separable, lowest, highest)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,11 +63,11 @@ class Diagnostics:
     Attributes
     ----------
     n, p, K : int
-        Rows, design columns before screening, and candidates.
+        Rows, design columns before screening, and the paper's candidates: the nested or given ones.
     k_bar : int
         The largest candidate's columns, plus 1.
     xi : float
-        The CV loss of the average, which estimates the least attainable risk.
+        The CV loss of their best average, which estimates the least attainable risk.
     """
 
     n: int
@@ -77,8 +75,8 @@ class Diagnostics:
     K: int
     k_bar: int
     xi: float
-    #: The conditions as a file had them, or what they are measured from.
-    _source: Conditions | tuple[Problem, Candidates]
+    #: The conditions as a file had them, or what measures them.
+    _source: Conditions | Callable[[], Conditions]
 
     @property
     def _log_p(self) -> float:
@@ -122,7 +120,7 @@ class Diagnostics:
     @cached_property
     def _conditions(self) -> Conditions:
         source = self._source
-        return source if isinstance(source, Conditions) else Conditions.measure(*source)
+        return source if isinstance(source, Conditions) else source()
 
     def _by_candidate(self, name: str) -> pd.Series:
         index = pd.RangeIndex(1, self.K + 1, name="candidate")

@@ -1,38 +1,24 @@
-"""Model averaging of linear support vector machines."""
+"""Model averaging of support vector machines."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from masvm._averaging.arguments import check_settings
-from masvm._averaging.balancing import fit_classifier
 from masvm._averaging.results import MASVMResults
-from masvm._model.classifier import Classifier, ClassWeight
-from masvm._results.observations import Observations
+from masvm._families.libraries import LIBRARIES, average_pairs
+from masvm._model.classifier import Classifier
+from masvm._model.tasks import Task
+from masvm._multiclass.results import MulticlassResults
 from masvm._util.workers import Workers
 
 
 class MASVM(Classifier):
-    """A weighted average of linear SVMs, with the weights chosen by cross-validation.
+    """A weighted average of SVMs, with the weights chosen by cross-validation.
 
-    Each candidate is an unpenalised hinge-loss fit on a set of terms. The weights minimise the
-    leave-one-out hinge loss of the average, which is again one linear classifier.
-
-    Parameters
-    ----------
-    y : array-like
-        Labels of two classes, of any type.
-    X : DataFrame, array, dict or sparse matrix
-        Covariates, without a constant. An array's columns are named x1, x2, ...
-    positive : optional
-        The label of the positive class. By default the later one in sorted or category order.
-    missing : {"drop", "raise"}
-        What to do with rows that have a missing cell.
-    sample_weight : array-like or str, optional
-        Multiplies each row's loss. A string names a column.
-    class_weight : "auto", None, "balanced" or dict
-        Multiplies each class's loss. "auto" uses none, unless the fit is then constant, or nearly
-        so. Then it balances the classes, and sets the threshold where the probability is one half.
-        "balanced" gives class c the weight n / (2 n_c).
+    The paper's candidates are unpenalised hinge-loss fits on growing sets of terms, each refitted
+    exactly with every row left out. By default they are averaged with penalised fits, and the
+    result is one linear classifier.
 
     Examples
     --------
@@ -43,70 +29,59 @@ class MASVM(Classifier):
     'PID'
     """
 
-    class_weight: ClassWeight = "auto"
-
-    def __init__(
-        self,
-        y: Any,
-        X: Any,
-        *,
-        positive: Any = None,
-        missing: str = "drop",
-        sample_weight: Any = None,
-        class_weight: ClassWeight = "auto",
-    ) -> None:
-        super().__init__(
-            y,
-            X,
-            positive=positive,
-            missing=missing,
-            sample_weight=sample_weight,
-            class_weight=class_weight,
-        )
+    _default_missing = "impute"
 
     def fit(
         self,
         *,
-        order: str | Sequence[str] = "l1",
-        n_models: int | None = None,
-        candidates: Sequence[Sequence[str]] | None = None,
+        library: str | None = None,
         keep: str | Sequence[str] | None = None,
-        order_folds: int | None = 10,
         cv: Any = "loo",
         groups: Any = None,
-        weighting: str = "cv",
-        library: str = "nested",
+        order: str | Sequence[str] | None = None,
+        n_models: int | None = None,
+        candidates: Sequence[Sequence[str]] | None = None,
+        order_folds: int | str | None = "auto",
+        weighting: str | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
         progress: bool | None = None,
-    ) -> MASVMResults:
-        """Order the terms, fit and cross-validate the candidates, and average them.
+    ) -> MASVMResults | Any:  # Any spares two-class callers from narrowing a union.
+        """Fit and cross-validate the candidates, and average them.
+
+        A term is one covariate, or all the columns of a factor or spline.
 
         Parameters
         ----------
-        order : {"l1", "kolmogorov", "mean_variance", "information_gain"} or list of terms
-            Candidate k holds the first k terms: by first entry on the L1-SVM path, by a marginal
-            filter, or as listed.
+        library : {"extended", "nested", "additive", "kernel"}, optional
+            "extended", the default, holds the paper's nested candidates and penalised fits.
+            "nested" is the paper's estimator alone, and is implied by `order`, `n_models`,
+            `candidates`, `order_folds` or `weighting`. "additive" adds to "extended" a curve for
+            each numeric term, and "kernel" adds Gaussian-kernel machines to that.
+        keep : term or list of terms, optional
+            Terms that every candidate contains.
+        cv : "loo", int, array-like or splitter
+            By default nested candidates leave out one row at a time, and other families choose
+            their own folds. Or a number of stratified folds, a fold label for each row, or
+            scikit-learn splits that hold out each row once.
+        groups : array-like or str, optional
+            Rows of one group are left out together, and share a fold. A string names a column.
+        order : {"l1", "kolmogorov", "mean_variance", "information_gain"} or list of terms, optional
+            Candidate k holds the first k terms: by first entry on the L1-SVM path, which is the
+            default; by a marginal filter; or as listed.
         n_models : int, optional
             The number of candidates. By default every term is used if there are at most
             min(50, n / 5) design columns, and else terms are added up to sqrt(n) columns.
         candidates : list of lists of terms, optional
-            Candidates of your own, nested or not, in place of `order` and `n_models`.
-        keep : term or list of terms, optional
-            Terms that every candidate contains.
-        order_folds : int or None
-            Each row is scored under an ordering made without its fold, one of this many. None
-            orders once on all rows, as the paper does, which makes the CV loss optimistic.
-        cv : "loo", int or array-like
-            Leave out one row at a time, or one of this many stratified folds, or the folds that
-            these labels give, one for each row. The ordering then uses the same folds.
-        groups : array-like or str, optional
-            Rows of one group are left out together, and share a fold. A string names a column.
-        weighting : {"cv", "select", "aew", "equal"}
-            MA-SVM; MS-SVM, which picks one candidate and clips its score to [-1, 1]; exponential
-            weights; or equal weights.
-        library : {"nested", "extended"}
-            "extended" averages several families of candidates, penalised ones too.
+            Candidates of your own, nested or not, in place of `order` and `n_models`. An empty
+            list is the intercept alone.
+        order_folds : int or None, optional
+            Each row is scored under an ordering made without its fold, one of this many: by
+            default 10. None orders once on all rows, as the paper does, which makes the CV loss
+            optimistic.
+        weighting : {"cv", "select", "aew", "equal"}, optional
+            MA-SVM, the default; MS-SVM, which picks one candidate and clips its score to [-1, 1];
+            exponential weights; or equal weights.
         random_state : int, Generator or None
             Seeds the folds.
         n_jobs : int, optional
@@ -116,10 +91,10 @@ class MASVM(Classifier):
 
         Returns
         -------
-        MASVMResults
+        MASVMResults or MulticlassResults
+            The second if there are three or more classes.
         """
-        workers = Workers(n_jobs, progress)
-        design, problem = self._prepare(groups, self.class_weight)
+        workers, design = Workers(n_jobs, progress), self._inputs.design(groups)
         settings = check_settings(
             design,
             order=order,
@@ -132,6 +107,11 @@ class MASVM(Classifier):
             library=library,
             random_state=random_state,
         )
-        fit = fit_classifier(problem, settings, workers, auto_balance=self._asks_for("auto"))
-        sample = Observations.describe(design, fit.problem)
-        return MASVMResults._collect(fit, sample, settings, balanced=self._asks_for("balanced"))
+
+        def fit(tasks: list[Task]) -> list[MASVMResults]:
+            each = [replace(settings, cv=task.cv, groups=task.groups) for task in tasks]
+            averages = average_pairs([task.problem for task in tasks], each, workers)
+            parts = zip(tasks, each, averages, strict=True)
+            return [MASVMResults._collect(*own, self._asks_for("balanced")) for own in parts]
+
+        return self._fit(design, settings.cv, fit, LIBRARIES[settings.library].papers)

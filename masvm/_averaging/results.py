@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, Any
 
 from masvm._averaging.attributes import AveragedFit
-from masvm._averaging.balancing import AveragedClassifier
 from masvm._averaging.bootstrap import bootstrap_average
 from masvm._report import plots
 from masvm._storage.codec import record
@@ -63,12 +62,13 @@ class MASVMResults(AveragedFit):
         BootstrapResults
             With ``bse``, ``conf_int()``, and how often each term's slope was not 0.
         """
-        problem, encoder = self._training_data("bootstrap"), self._observed.encoder
-        fit = AveragedClassifier(problem, self._average, self._rule, self._scores, self._rebalanced)
+        problem, encoder = self._training_data("bootstrap", "Fit it again.").problem, self._encoder
         return bootstrap_average(
-            fit,
+            problem,
+            self._average,
+            self._rule,
             self._settings,
-            self._balanced,
+            self._balanced or self._rebalanced,
             encoder.columns,
             encoder.terms,
             reps,

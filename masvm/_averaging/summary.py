@@ -10,12 +10,11 @@ from masvm._results.summary import (
     coefficient_table,
     per_sd,
     percent,
-    rebalancing_notes,
     sample_facts,
     sample_notes,
 )
 from masvm._util.checks import whole_number
-from masvm._util.text import listing
+from masvm._util.text import count, listing, shorten
 
 _METHODS = {
     "cv": "MA-SVM Results: weights by least CV loss",
@@ -30,72 +29,105 @@ _ORDERINGS = {
     "information_gain": "information gain",
 }
 _TERMS_WIDTH = 32
+_FEW_SCORES = 5
+# A curve departs from a line by an SD of this much in log-odds, and this share of its own SD.
+_VISIBLE_BEND, _BENT_SHARE = 0.1, 0.2
 
 
 def summarise(res: AveragedFit, max_rows: int | None) -> Summary:
     """Return the summary, with at most `max_rows` candidates and slopes."""
     if max_rows is not None:
         whole_number(max_rows, "max_rows", 1)
-    tables = []
-    several = res.model_table["family"].nunique() > 1
-    if several:
-        tables.append(_families(res))
-    if not several or max_rows is None:
+    exact, tables = np.array(res._candidates.exact), []
+    if exact.any():
         tables.append(_candidates(res, max_rows))
-    widths = np.diff(res._observed.encoder.starts)
-    holding = pd.Series([np.nan, *res.term_weights.to_numpy().repeat(widths)], res.params.index)
-    columns = {"coef": res.params, "coef per SD": per_sd(res), "term weight": holding}
-    tables.append(coefficient_table(res, "Averaged coefficients", columns, max_rows))
+    if not exact.all():
+        title = "Other families" if exact.any() else "Families of candidates"
+        tables.append(_families(title, res.model_table[~exact]))
+    tables.append(_terms(res, max_rows) if res._rule.parts else _coefficients(res, max_rows))
     return Summary(_METHODS[res._settings.weighting], _facts(res), tables, _notes(res))
 
 
 def _facts(res: AveragedFit) -> Facts:
-    sample, diagnostics = res._observed, res.diagnostics
-    positive = sample.sample_weight @ (sample.y > 0) / sample.sample_weight.sum()
+    totals, exact = (
+        np.bincount(res._observed.codes, res._observed.sample_weight),
+        res._candidates.exact,
+    )
     facts: Facts = [
         *sample_facts(res),
-        ("Candidates (K)", diagnostics.K),
-        ("Largest size (k_bar)", diagnostics.k_bar),
-        ("Ordering", _ordering(res)),
-        ("Validation", res._candidates.validation[0]),
         ("CV hinge loss", res.cv_loss),
         ("Intercept-only loss", res.null_loss),
         ("CV error", percent(res.cv_error)),
-        ("Intercept-only error", percent(min(positive, 1 - positive))),
+        ("Intercept-only error", percent(totals.min() / totals.sum())),
+        ("CV AUC", res.cv_auc),
         ("Threshold", res.threshold),
     ]
-    # The theorem is about unpenalised candidates.
-    if any(res._candidates.exact):
-        facts.append(("Optimality rate", diagnostics.optimality_rate))
-    return facts
+    if not any(exact):
+        return [*facts, ("Validation", res._candidates.validation[0])]
+    theory = res.diagnostics
+    return [
+        *facts,
+        ("Candidates (K)" if all(exact) else "Nested candidates (K)", theory.K),
+        ("Largest size (k_bar)", theory.k_bar),
+        *([("Ordering", _ordering(res))] if all(exact) else []),
+        ("Validation", res._candidates.validation[exact.index(True)]),
+        ("Coefficient rate", theory.coef_rate),
+        ("CV rate", theory.cv_rate),
+        ("Optimality rate", theory.optimality_rate),
+    ]
 
 
 def _ordering(res: AveragedFit) -> str:
     settings = res._settings
-    if not any(res._candidates.exact):
-        return "extended library"
     if settings.candidates is not None:
         return "given candidates"
     return _ORDERINGS[settings.order] if isinstance(settings.order, str) else "given"
 
 
-def _families(res: AveragedFit) -> Table:
-    families = res.model_table.groupby("family", sort=False)
+def _families(title: str, candidates: pd.DataFrame) -> Table:
+    families = candidates.groupby("family", sort=False)
     table = families.agg({"columns": "max", "cv_loss": "min", "weight": "sum"})
-    if families.ngroups == len(res.weights):
+    if families.ngroups == len(candidates):
         table.columns = ["columns", "CV loss", "weight"]
     else:
         table.columns = ["most columns", "best CV loss", "weight"]
         table.insert(0, "candidates", families.size())
-    return Table.from_frame("Families of candidates", table)
+    return Table.from_frame(title, table)
+
+
+def _coefficients(res: AveragedFit, max_rows: int | None) -> Table:
+    widths = np.diff(res._encoder.starts)
+    holding = pd.Series(np.r_[np.nan, res.term_weights.to_numpy().repeat(widths)], res.params.index)
+    columns = {"coef": res.params, "coef per SD": per_sd(res), "term weight": holding}
+    return coefficient_table(res, "Averaged coefficients", columns, max_rows)
+
+
+def _terms(res: AveragedFit, max_rows: int | None) -> Table:
+    """Rank the terms of a rule that is not linear, and say which are curves."""
+    effects, slope = res._effects, res._sigmoid.slope
+    order = np.argsort(-effects.spread, kind="stable")
+    curved = (slope * effects.bend > _VISIBLE_BEND) & (effects.bend > _BENT_SHARE * effects.spread)
+    names = [shorten(res._encoder.terms[term], _TERMS_WIDTH) for term in effects.terms]
+    rows: list[list[object]] = [
+        [names[k], effects.spread[k], effects.bend[k], "curved" if curved[k] else "straight"]
+        for k in order[:max_rows]
+    ]
+    title = "Terms, by what they add to the score"
+    if len(rows) < len(order):
+        title += f": {len(rows)} of {len(order)}; {curved[order[max_rows:]].sum()} more are curved"
+    if effects.kernel:
+        rows.append(["kernel, of all terms at once", effects.kernel, None, None])
+    return Table(title, ["", "SD", "SD about a line", "shape"], rows)
 
 
 def _candidates(res: AveragedFit, max_rows: int | None) -> Table:
-    shown, title = res.model_table, "Candidates"
+    shown = listed = res.model_table[np.array(res._candidates.exact)]
+    alone = len(listed) == len(res.weights)
+    title = "Candidates" if alone else "Nested candidates"
     if max_rows is not None and len(shown) > max_rows:
-        weighted = shown[shown["weight"] > 0]
+        weighted = shown[shown["weight"] > 0] if shown["weight"].any() else shown
         shown = weighted.nlargest(max_rows, "weight").sort_index()
-        title += f": the {len(shown)} of {len(res.weights)} with "
+        title += f": the {len(shown)} of {len(listed)} with "
         if len(shown) == len(weighted):
             title += "any weight"
         else:
@@ -123,19 +155,41 @@ def _fit_to_width(terms: list[str]) -> str:
 
 
 def _notes(res: AveragedFit) -> list[str]:
-    settings, notes = res._settings, sample_notes(res)
-    if res._rebalanced:
-        notes += rebalancing_notes(res)
+    settings, notes, fitted = res._settings, sample_notes(res), res._candidates
     if settings.keep:
         notes.append(f"Kept in every candidate: {listing(res.order[: len(settings.keep)])}.")
     if res.fold_agreement is not None:
         notes.append(
-            f"The ordering is cross-fitted over {len(res._candidates.fold_orders)} folds; 'folds "
+            f"The ordering is cross-fitted over {len(fitted.fold_orders)} folds; 'folds "
             "agree' is the share of a candidate's terms that their orderings also chose."
         )
     elif settings.order_folds is None and _ordering(res) in _ORDERINGS.values():
         notes.append("The ordering saw every row, so the CV loss and error are optimistic.")
     if res._rule.clipped:
         notes.append("Scores are clipped to [-1, 1], in the CV losses too.")
-    notes.append("A term is 0 in candidates that lack it; the others make up its 'term weight'.")
-    return notes
+    if all(fitted.exact):
+        notes += _step_notes(res)
+    elif any(fitted.exact):
+        others = fitted.validation[fitted.exact.index(False)]
+        notes.append(
+            "K, k_bar, the validation and the rates describe the nested candidates. The other "
+            f"families are held out by {others}"
+            + (", and families are weighted by log loss." if res._average.log_odds else ".")
+        )
+    if res._rule.parts:
+        return [*notes, "The rule is not linear: params is only a part of it. See plot_terms()."]
+    return [*notes, "A term is 0 in candidates that lack it; the others make up its 'term weight'."]
+
+
+def _step_notes(res: AveragedFit) -> list[str]:
+    """Explain a rule that gives nearly all the rows one of a few scores."""
+    counts = np.sort(np.unique(res._scores.round(8), return_counts=True)[1])[::-1]
+    values = int(np.searchsorted(counts.cumsum(), 0.9 * res.nobs)) + 1
+    if res._rule.clipped or values > min(_FEW_SCORES, res.nobs / 5):
+        return []
+    rows = "The" if values == len(counts) else "For most rows the"
+    return [
+        f"{rows} scores take only {count(values, 'value')}. The hinge loss estimates only the side "
+        "of the boundary, so with a strong discrete covariate or unequal classes its exact "
+        'minimiser is a step. The default, library="extended", also ranks the rows within a step.'
+    ]

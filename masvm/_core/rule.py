@@ -1,14 +1,15 @@
-"""A fitted linear classifier on arrays: scores in the data's units, and classes."""
+"""A fitted classifier on arrays: scores in the data's units, and classes."""
 
-from dataclasses import dataclass
-from typing import Protocol, Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from masvm._core.problem import Problem
 from masvm._storage.codec import record
-from masvm._util.arrays import Floats, Ints
+from masvm._util.arrays import Floats, Ints, as_dense
 
 # Discrete data put many rows exactly on the boundary. Rounding must not choose their class.
 _ROUNDING = 1e-10
@@ -20,6 +21,11 @@ def settle(scores: Floats, clipped: bool = False) -> Floats:
     """Set scores that are 0 but for rounding to 0, and clip them to [-1, 1] if asked, in place."""
     scores[np.abs(scores) < _ROUNDING] = 0.0
     return np.clip(scores, -1, 1, out=scores) if clipped else scores
+
+
+def pick(values: Any, held: Ints, wanted: Ints) -> Any:
+    """Return the `wanted` design columns of dense or sparse `values`, which has those in `held`."""
+    return values if len(wanted) == len(held) else values[:, np.searchsorted(held, wanted)]
 
 
 class NonlinearPart(Protocol):
@@ -43,23 +49,25 @@ class NonlinearPart(Protocol):
         """Split `score` into a function of each column, or return None if it is no such sum."""
 
 
-@record("linear_rule")
+@record("rule")
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """score = level + (x - centre) @ slopes, on the design columns whose slope is not 0.
+    """score = level + (x - centre) @ slopes, plus any `parts`.
 
     Attributes
     ----------
     columns : ndarray
-        Those design columns, ascending.
+        The design columns whose slope is not 0, ascending.
     slopes, centre, scale : ndarray
         Their slopes in the data's units, means and SDs.
     level : float
-        The score at the means.
+        The linear score at the means.
     threshold : float
         A row is positive if its score is larger.
     clipped : bool
         Whether scores are clipped to [-1, 1], as MS-SVM's are.
+    parts : tuple of (float, NonlinearPart)
+        What is not linear in the design columns, each with its weight.
     """
 
     columns: Ints
@@ -69,6 +77,7 @@ class Rule:
     level: float
     threshold: float = 0.0
     clipped: bool = False
+    parts: tuple[tuple[float, NonlinearPart], ...] = ()
 
     @classmethod
     def from_standardised(
@@ -93,12 +102,34 @@ class Rule:
         params[1 + self.columns] = self.slopes
         return params
 
-    def score(self, values: Floats) -> Floats:
-        """Score rows, given their values of `columns`. A row with a NaN scores NaN."""
-        return settle(self.level + (values - self.centre) @ self.slopes, self.clipped)
+    @cached_property
+    def reads(self) -> Ints:
+        """The design columns that the score depends on, ascending."""
+        if not self.parts:
+            return self.columns
+        return np.unique(np.concatenate([self.columns, *(part.columns for _, part in self.parts)]))
+
+    @property
+    def unclipped(self) -> Self:
+        """The same rule without clipping."""
+        return replace(self, clipped=False)
+
+    def score(self, values: Any) -> Floats:
+        """Score rows, given their dense or sparse values of `reads`. A NaN gives a NaN."""
+        linear = pick(values, self.reads, self.columns)
+        if isinstance(linear, np.ndarray):
+            scores = self.level + (linear - self.centre) @ self.slopes
+        else:
+            scores = self.intercept + linear @ self.slopes
+        for weight, part in self.parts:
+            own = as_dense(pick(values, self.reads, part.columns))
+            known = ~np.isnan(own).any(axis=1)
+            scores[known] += weight * part.score(own[known])
+            scores[~known] = np.nan
+        return settle(scores, self.clipped)
 
     def training_scores(self, problem: Problem) -> Floats:
-        """Score the rows of `problem`, without copying its columns."""
+        """Score the rows of `problem`, by the linear part, without copying its columns."""
         slopes = np.zeros(len(problem.scale))
         slopes[self.columns] = self.slopes * self.scale
         return settle(self.level + problem.Z @ slopes, self.clipped)

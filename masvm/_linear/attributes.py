@@ -11,12 +11,11 @@ import numpy as np
 import pandas as pd
 
 from masvm._core import sandwich
-from masvm._core.problem import Problem
 from masvm._core.rule import Rule, settle
-from masvm._design import INTERCEPT, Design
+from masvm._design import INTERCEPT
 from masvm._linear.tuning import LinearSettings, PenaltyPath, fit_linear, held_out_at
+from masvm._model.tasks import Task
 from masvm._report.intervals import interval_frame
-from masvm._results.observations import Observations
 from masvm._results.two_class import TwoClassResults
 from masvm._util.arrays import Floats
 from masvm._util.checks import between
@@ -40,17 +39,14 @@ class LinearFit(TwoClassResults):
     _model_name = "LinearSVM"
 
     @classmethod
-    def _fit(
-        cls, design: Design, problem: Problem, settings: LinearSettings, workers: Workers
-    ) -> Self:
-        """Fit a prepared problem."""
+    def _fit(cls, task: Task, settings: LinearSettings, workers: Workers) -> Self:
+        """Fit two classes."""
+        problem, settings = task.problem, replace(settings, cv=task.cv, groups=task.groups)
         path = fit_linear(problem, settings, workers)
         rule = Rule.from_standardised(problem, path.coefs[path.best], path.columns)
         path = replace(path, coefs=problem.in_units(path.coefs, path.columns))
-        sample, scores = Observations.describe(design, problem), rule.training_scores(problem)
-        return cls(
-            sample, rule, scores, settings, path, problem.scale[path.columns], _problem=problem
-        )
+        scores, scale = rule.training_scores(problem), problem.scale[path.columns]
+        return cls(task.observed, scores, rule, settings, path, scale, _training=task.training)
 
     @property
     def penalty(self) -> str | None:
@@ -100,8 +96,8 @@ class LinearFit(TwoClassResults):
     def _held_out_scores(self) -> Floats:
         if self._path.held_out is not None:
             return settle(self._path.held_out.copy())
-        assert self._problem is not None
-        return settle(held_out_at(self._problem, self._settings, self.alpha))
+        assert self._training is not None
+        return settle(held_out_at(self._training.problem, self._settings, self.alpha))
 
     @cached_property
     def _covariance(self) -> Floats | str:
@@ -110,8 +106,8 @@ class LinearFit(TwoClassResults):
             return self._measured
         if self.alpha:
             return "a penalty biases the slopes"
-        assert self._problem is not None
-        given = self._problem, self._scores * self._observed.y, self._settings.groups
+        assert self._training is not None
+        given = self._training.problem, self._scores * self._observed.y, self._settings.groups
         return sandwich.obstacle(*given) or sandwich.covariance(*given)
 
     def _checked_covariance(self) -> Floats:
@@ -153,6 +149,10 @@ class LinearFit(TwoClassResults):
         """Return normal intervals of level 1 - `alpha`, in columns ``lower`` and ``upper``."""
         z = -NormalDist().inv_cdf(between(alpha, "alpha", 0, 1) / 2)
         return interval_frame(self.params, z * self.bse.to_numpy())
+
+    def _cut_at(self, threshold: float) -> Self:
+        path = replace(self._path, held_out=self._held_out_scores)
+        return replace(super()._cut_at(threshold), _path=path)
 
     def _for_saving(self) -> Self:
         path = replace(self._path, held_out=self._held_out_scores)

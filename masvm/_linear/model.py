@@ -1,6 +1,6 @@
 """`LinearSVM`: from the user's data and options to results."""
 
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,8 @@ from masvm._linear.results import LinearSVMResults
 from masvm._linear.tuning import CRITERIA, LinearSettings
 from masvm._model.classifier import Classifier
 from masvm._model.cv_argument import check_cv
+from masvm._model.tasks import Task
+from masvm._multiclass.results import MulticlassResults
 from masvm._solvers.penalties import concavity
 from masvm._util.arrays import Floats
 from masvm._util.checks import choice, seed
@@ -20,21 +22,6 @@ from masvm._util.workers import Workers
 class LinearSVM(Classifier):
     """A linear SVM with the true hinge loss and an unpenalised intercept, solved exactly.
 
-    Parameters
-    ----------
-    y : array-like
-        Labels of two classes, of any type.
-    X : DataFrame, array, dict or sparse matrix
-        Covariates, without a constant. An array's columns are named x1, x2, ...
-    positive : optional
-        The label of the positive class. By default the later one in sorted or category order.
-    missing : {"drop", "raise"}
-        What to do with rows that have a missing cell.
-    sample_weight : array-like or str, optional
-        Multiplies each row's loss. A string names a column.
-    class_weight : None, "balanced", "auto" or dict
-        Multiplies each class's loss, as in `MASVM`.
-
     Examples
     --------
     >>> from statsmodels.datasets import anes96
@@ -43,6 +30,8 @@ class LinearSVM(Classifier):
     >>> "PID" in res.selected
     True
     """
+
+    _default_missing = "drop"
 
     def fit(
         self,
@@ -56,7 +45,7 @@ class LinearSVM(Classifier):
         random_state: Any = 0,
         n_jobs: int | None = None,
         progress: bool | None = None,
-    ) -> LinearSVMResults:
+    ) -> LinearSVMResults | Any:
         """Minimise the mean hinge loss plus a penalty on the standardised slopes b.
 
         Parameters
@@ -71,9 +60,9 @@ class LinearSVM(Classifier):
         criterion : {"cv", "svmic"}
             Choose alpha by the held-out hinge loss, or by the SVM information criterion of Zhang,
             Wu, Wang and Li (2016), which needs no folds and selects fewer columns.
-        cv : int, "loo" or array-like
-            The number of stratified folds, or a fold label for each row. The held-out scores
-            also calibrate the probabilities.
+        cv : int, "loo", array-like or splitter
+            The number of stratified folds, a fold label for each row, or scikit-learn splits that
+            hold out each row once. The held-out scores also calibrate the probabilities.
         groups : array-like or str, optional
             Rows of one group share a fold, and are one cluster in the standard errors. A string
             names a column.
@@ -86,10 +75,10 @@ class LinearSVM(Classifier):
 
         Returns
         -------
-        LinearSVMResults
+        LinearSVMResults or MulticlassResults
+            The second if there are three or more classes.
         """
-        workers = Workers(n_jobs, progress)
-        design, problem = self._prepare(groups, self.class_weight)
+        workers, design = Workers(n_jobs, progress), self._inputs.design(groups)
         shape, alphas = _penalty(penalty, gamma), _alphas(penalty, alpha)
         settings = LinearSettings(
             shape,
@@ -99,15 +88,15 @@ class LinearSVM(Classifier):
             design.groups,
             seed(random_state),
         )
-        res = LinearSVMResults._fit(design, problem, settings, workers)
-        if not (self._asks_for("auto") and res._predicts_one_class):
-            return res
-        totals = np.bincount(problem.y > 0, problem.sample_weight)
-        balanced = problem.with_class_weights(*totals.mean() / totals)
-        res = LinearSVMResults._fit(design, balanced, settings, workers)
-        rule = replace(res._rule, threshold=res._sigmoid.midpoint)
-        path = replace(res._path, held_out=res._held_out_scores)
-        return replace(res, _rule=rule, _path=path, _rebalanced=True)
+
+        def fit(tasks: list[Task]) -> list[LinearSVMResults]:
+            one = partial(LinearSVMResults._fit, settings=settings, workers=workers)
+            if len(tasks) == 1:
+                return [one(tasks[0])]
+            work = 1e3 * sum(task.problem.Z.size for task in tasks)
+            return workers.map(one, tasks, "Pairs of classes", work)
+
+        return self._fit(design, settings.cv, fit, hinge_only=True)
 
 
 def _penalty(penalty: Any, gamma: Any) -> SlopePenalty:

@@ -9,7 +9,6 @@ from masvm._results.summary import (
     coefficient_table,
     per_sd,
     percent,
-    rebalancing_notes,
     sample_facts,
     sample_notes,
     validation,
@@ -53,15 +52,19 @@ def _facts(res: LinearFit) -> Facts:
         ("CV hinge loss", res.cv_loss),
         ("Intercept-only loss", res.null_loss),
         ("CV error", percent(res.cv_error)),
+        ("CV AUC", res.cv_auc),
     ]
     return [*facts, ("Threshold", res.threshold)] if res.threshold else facts
 
 
 def _notes(res: LinearFit) -> list[str]:
     notes, path = sample_notes(res), res._path
-    if res._rebalanced:
-        notes += rebalancing_notes(res)
-    elif res._predicts_one_class and res._observed.class_weights == (1, 1) and res.null_loss < 1:
+    if (
+        not res._cut_off
+        and res._predicts_one_class
+        and res._observed.class_weights == (1, 1)
+        and res.null_loss < 1
+    ):
         notes.append(
             "With unequal classes a constant can minimise the hinge loss although the covariates "
             "are informative. class_weight='auto' gives scores that rank the rows."

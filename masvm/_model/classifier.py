@@ -1,51 +1,70 @@
-"""What the two classifiers share before a fit: their data and class weights."""
+"""What the two classifiers share: their data, pairs of classes, and unequal classes."""
 
-from collections.abc import Mapping
-from typing import Any, Self
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from itertools import combinations
+from typing import Any, ClassVar, Self, TypeVar
 
-from masvm._core.problem import Problem
+import numpy as np
+
+from masvm._core.balance import needs_balancing
+from masvm._core.folds import require_several
 from masvm._design import Design, Inputs
+from masvm._model.tasks import Task
+from masvm._multiclass.results import MulticlassResults
+from masvm._results.two_class import TwoClassResults
+from masvm._util.arrays import Floats, Ints
 from masvm._util.checks import choice
+from masvm._util.memory import require_memory
 
 ClassWeight = str | Mapping[Any, float] | None
+Results = TypeVar("Results", bound=TwoClassResults)
 
 
 class Classifier:
-    """A binary response and its covariates, checked and ready to fit.
+    """Labels and their covariates, checked and ready to fit."""
 
-    Parameters
-    ----------
-    y : array-like
-        Labels of two classes, of any type.
-    X : DataFrame, array, dict or sparse matrix
-        Covariates, without a constant. An array's columns are named x1, x2, ...
-    positive : optional
-        The label of the positive class. By default the later one in sorted or category order.
-    missing : {"drop", "raise"}
-        What to do with rows that have a missing cell.
-    sample_weight : array-like or str, optional
-        Multiplies each row's loss. A string names a column.
-    class_weight : None, "balanced", "auto" or dict
-        Multiplies each class's loss, as in `MASVM`.
-    """
-
-    #: The default, which a subclass may change.
-    class_weight: ClassWeight = None
+    _default_missing: ClassVar[str]
+    #: Whether a sample weight above 1 counts as so many rows, as it does in scikit-learn.
+    _weights_are_copies = False
 
     def __init__(
         self,
         y: Any,
         X: Any,
         *,
+        names: Sequence[str] | None = None,
         positive: Any = None,
-        missing: str = "drop",
+        missing: str | None = None,
         sample_weight: Any = None,
-        class_weight: ClassWeight = None,
+        class_weight: ClassWeight = "auto",
     ) -> None:
-        self._inputs = Inputs.from_arrays(
-            y, X, positive=positive, missing=missing, sample_weight=sample_weight
-        )
-        self.class_weight = class_weight
+        """Build the model from labels and covariates.
+
+        Parameters
+        ----------
+        y : array-like
+            Labels of two or more classes, of any type.
+        X : DataFrame, array, dict or sparse matrix
+            Covariates, without a constant. A sparse matrix stays sparse.
+        names : list of str, optional
+            Names for the columns of an array or a sparse matrix. By default x1, x2, ...
+        positive : optional
+            With two classes, the label of the positive one. By default the later one in sorted or
+            category order.
+        missing : {"impute", "drop", "raise"}, optional
+            Fill a covariate's missing cells, drop their rows, or refuse them. `MASVM` imputes by
+            default, and `LinearSVM` drops.
+        sample_weight : array-like or str, optional
+            Multiplies each row's loss. A string names a column.
+        class_weight : "auto", None, "balanced" or dict
+            Multiplies each class's loss. "balanced" gives every class the same total weight.
+            "auto" uses none, unless a fit with the true hinge loss alone (`LinearSVM`, or the
+            nested library) then all but ignores the smaller class. It then balances the classes,
+            and sets the threshold where the probability is one half.
+        """
+        options = self._configure(positive, missing, sample_weight, class_weight)
+        self._inputs = Inputs.from_arrays(y, X, names=names, **options)
 
     @classmethod
     def from_formula(
@@ -54,9 +73,9 @@ class Classifier:
         data: Any,
         *,
         positive: Any = None,
-        missing: str = "drop",
+        missing: str | None = None,
         sample_weight: Any = None,
-        **options: ClassWeight,
+        class_weight: ClassWeight = "auto",
     ) -> Self:
         """Build the model from a formula.
 
@@ -65,33 +84,86 @@ class Classifier:
         formula : str
             Such as ``"vote ~ . - popul"`` or ``"I(quality >= 6) ~ np.log(x) + C(g)"``.
         data : DataFrame or dict
-        positive, missing, sample_weight
+        positive, missing, sample_weight, class_weight
             As in the constructor.
-        **options
-            ``class_weight``, as in the constructor.
         """
-        if unknown := options.keys() - {"class_weight"}:
-            raise TypeError(f"from_formula() got an unexpected keyword argument {min(unknown)!r}")
         model = cls.__new__(cls)
-        model._inputs = Inputs.from_formula(
-            formula, data, positive=positive, missing=missing, sample_weight=sample_weight
+        options = model._configure(positive, missing, sample_weight, class_weight)
+        model._inputs = Inputs.from_formula(formula, data, **options)
+        return model
+
+    def _configure(
+        self, positive: Any, missing: str | None, sample_weight: Any, class_weight: ClassWeight
+    ) -> dict[str, Any]:
+        """Keep the class weights, and return the arguments that say how to read the data."""
+        self.class_weight = class_weight
+        missing = self._default_missing if missing is None else missing
+        return dict(
+            positive=positive,
+            missing=missing,
+            sample_weight=sample_weight,
+            several=True,
+            sparse=True,
         )
-        vars(model).update(options)
+
+    def _on_rows(self, rows: Ints) -> Self:
+        """Return the same model on some of the raw rows."""
+        model = copy.copy(self)
+        model._inputs = self._inputs.take(rows)
         return model
 
     def _asks_for(self, mode: str) -> bool:
         """Say whether `class_weight` is this word."""
         return isinstance(self.class_weight, str) and self.class_weight == mode
 
-    def _prepare(self, groups: Any, class_weight: ClassWeight) -> tuple[Design, Problem]:
-        """Return the design, and the standardised problem with its class weights.
+    def _fit(
+        self,
+        design: Design,
+        cv: str | int | Ints,
+        fit: Callable[[list[Task]], list[Results]],
+        hinge_only: bool,
+    ) -> Results | MulticlassResults:
+        """Fit each pair of classes. Only a `hinge_only` fit can need its classes balanced."""
+        if isinstance(self.class_weight, str):
+            choice(
+                self.class_weight, "class_weight", ("auto", "balanced"), "None or a dict by label"
+            )
+        weights = np.array(
+            design.class_weights(None if self._asks_for("auto") else self.class_weight)
+        )
+        whole = Task.of(design, weights, cv, self._weights_are_copies)
+        tasks = [whole] if len(weights) == 2 else self._pairs(design, whole, weights)
+        fits = dict(enumerate(fit(tasks)))
+        if hinge_only and self._asks_for("auto"):
+            again = [k for k, res in fits.items() if _ignores_a_class(res)]
+            # Two sets of held-out margins would double the peak memory.
+            fits = {k: res for k, res in fits.items() if k not in again}
+            refits = fit([tasks[k].balanced() for k in again]) if again else []
+            fits |= {k: res._after_rebalancing() for k, res in zip(again, refits, strict=True)}
+        if len(tasks) == 1:
+            return fits[0]
+        pairs = [fits[k] for k in range(len(tasks))]
+        return MulticlassResults._couple(pairs, design.X, whole.observed, whole.training)
 
-        "auto" starts without any.
-        """
-        if isinstance(class_weight, str):
-            choice(class_weight, "class_weight", ("auto", "balanced"), "None or a dict by label")
-            class_weight = None if class_weight == "auto" else class_weight
-        design = self._inputs.design(groups)
-        weights = design.class_weights(class_weight)
-        problem = Problem.standardise(design.X, design.y, design.sample_weight, design.starts)
-        return design, problem if weights == (1, 1) else problem.with_class_weights(*weights)
+    def _pairs(self, design: Design, whole: Task, weights: Floats) -> list[Task]:
+        k, tasks = len(weights), []
+        require_memory(
+            8.0 * (k - 1) * (whole.problem.Z.size + 40 * len(design.codes)),
+            f"A fit of every pair of {k} classes",
+            "Merge classes, or use fewer rows or columns.",
+        )
+        for pair in combinations(range(k), 2):
+            own, cv = design.pair(*pair), whole.cv
+            if isinstance(cv, np.ndarray):
+                cv = np.unique(cv[np.isin(design.codes, pair)], return_inverse=True)[1]
+            for sets, kind in ((cv, "fold"), (own.groups, "group")):
+                if isinstance(sets, np.ndarray):
+                    cause = "The classes {!r} and {!r} lie".format(*own.labels.classes)
+                    require_several(sets, own.sample_weight, f"{cause} in one {kind}")
+            tasks.append(Task.of(own, weights[list(pair)], cv, self._weights_are_copies))
+        return tasks
+
+
+def _ignores_a_class(res: TwoClassResults) -> bool:
+    own = res._observed
+    return needs_balancing(res._rule.is_positive(res._scores), own.y, own.sample_weight)

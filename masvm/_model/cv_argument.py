@@ -18,17 +18,15 @@ def check_cv(design: Design, cv: Any) -> str | int | Ints:
         require_several(design.groups, design.sample_weight, "groups puts every row in one group")
     if isinstance(cv, int | float | np.number):
         return whole_number(cv, "cv", 2)
-    if not is_list(cv):
-        return choice(cv, "cv", ("loo",), "a number of folds, or a fold label for each row")
-    labels = as_vector(cv, "cv")
-    if len(labels) != len(design.kept):
-        raise ValueError(
-            f"cv must hold a fold label for each of the {len(design.kept)} rows, "
-            f"but has {len(labels)}."
-        )
-    if isinstance(cv, pd.Series) and not cv.index[design.kept].equals(design.index):
-        raise ValueError("cv and the data have different indexes. Align them, or pass an array.")
-    folds = pd.factorize(labels[design.kept])[0].astype(np.intp)
+    if hasattr(cv, "split") and not isinstance(cv, str | bytes):
+        splits = cv.split(np.empty((len(design.codes), 1)), design.codes, design.groups)
+        labels = _partition(splits, len(design.codes))
+    elif is_list(cv):
+        labels = _labels(design, cv)[design.kept]
+    else:
+        others = "a number of folds, a fold label for each row, or a scikit-learn splitter"
+        return choice(cv, "cv", ("loo",), others)
+    folds = pd.factorize(labels)[0].astype(np.intp)
     if folds.min() < 0:
         raise ValueError(f"cv has no fold label for row {design.index[folds.argmin()]!r}.")
     require_several(folds, design.sample_weight, "cv puts every row in one fold")
@@ -40,4 +38,38 @@ def check_cv(design: Design, cv: Any) -> str | int | Ints:
                 f"cv splits the group of row {design.index[split.argmax()]!r} between folds. "
                 "Rows of one group must share a fold."
             )
+    return folds
+
+
+def _labels(design: Design, cv: Any) -> Any:
+    """Return a fold label for each of the user's rows, from labels or (train, test) pairs."""
+    rows, cv = len(design.kept), cv if hasattr(cv, "__len__") else list(cv)
+    if isinstance(cv, list | tuple) and cv and is_list(cv[0]) and all(map(is_list, cv[0])):
+        return _partition(cv, rows)
+    labels = as_vector(cv, "cv")
+    if len(labels) != rows:
+        raise ValueError(
+            f"cv must hold a fold label for each of the {rows} rows, but has {len(labels)}."
+        )
+    if isinstance(cv, pd.Series) and not cv.index[design.kept].equals(design.index):
+        raise ValueError("cv and the data have different indexes. Align them, or pass an array.")
+    return labels
+
+
+def _partition(splits: Any, n: int) -> Ints:
+    """Return each row's fold, given splits as positions or masks."""
+    folds, times, complete = np.zeros(n, dtype=np.intp), np.zeros(n), True
+    for fold, split in enumerate(splits):
+        try:
+            train, test = (np.arange(n)[np.asarray(rows)] for rows in split)
+        except (IndexError, ValueError) as error:
+            raise ValueError(f"cv must hold (train, test) pairs for {n} rows: {error}") from None
+        folds[test] = fold
+        times[test] += 1
+        complete &= np.array_equal(np.sort(np.concatenate([train, test])), np.arange(n))
+    if not complete or (times != 1).any():
+        raise ValueError(
+            "cv must put each row in exactly one test set and train on all the others, as KFold, "
+            "StratifiedKFold and GroupKFold do. validate() takes any splits."
+        )
     return folds

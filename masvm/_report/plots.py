@@ -1,12 +1,10 @@
-"""The plots of a fitted classifier. Each draws on `ax`, or on a new figure, and returns it."""
+"""Plots of candidates, coefficients and margins. Each draws on `ax`, or on a new figure."""
 
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from masvm._core import metrics
 from masvm._report import canvas
 from masvm._report.canvas import literal
 from masvm._util.arrays import Floats
@@ -15,7 +13,7 @@ from masvm._util.checks import whole_number
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_GUIDE: dict[str, Any] = {"color": "0.35", "linewidth": 1}
+GUIDE: dict[str, Any] = {"color": "0.35", "linewidth": 1}
 
 
 def weights(ax: "Axes | None", candidates: pd.DataFrame) -> "Axes":
@@ -43,7 +41,7 @@ def cv(ax: "Axes | None", candidates: pd.DataFrame, cv_loss: float, null_loss: f
     area = 30 + 300 * used["weight"]
     ax.scatter(used.index, used["cv_loss"], area, "none", edgecolors="k", label="Has weight")
     ax.axhline(cv_loss, color="k", linewidth=1.2, label=f"Average ({cv_loss:.3f})")
-    ax.axhline(null_loss, linestyle=":", label=f"Intercept only ({null_loss:.3f})", **_GUIDE)
+    ax.axhline(null_loss, linestyle=":", label=f"Intercept only ({null_loss:.3f})", **GUIDE)
     # A barely separable candidate can lose many times more than the rest.
     if candidates["cv_loss"].max() > 4 * null_loss and cv_loss > 0:
         ax.set_yscale("log")
@@ -63,9 +61,9 @@ def _number_candidates(ax: "Axes", candidates: pd.DataFrame) -> "Axes":
 
 
 def coefficients(
-    ax: "Axes | None", slopes: pd.Series, top: int, classes: tuple[Any, Any]
+    ax: "Axes | None", slopes: pd.Series, top: int, classes: tuple[Any, ...], whole: bool
 ) -> "Axes":
-    """Draw a bar for each of the largest standardised slopes."""
+    """Draw a bar for each of the largest standardised slopes, which may not be the `whole` rule."""
     top = whole_number(top, "top", 1)
     slopes = slopes[slopes != 0]
     shown = slopes.iloc[np.argsort(-slopes.abs().to_numpy(), kind="stable")[:top]]
@@ -73,10 +71,11 @@ def coefficients(
     places = -np.arange(len(shown))
     ax.barh(places, shown, color=np.where(shown > 0, "C1", "C0"))
     ax.set_yticks(places, [literal(name) for name in shown.index])
-    ax.axvline(0, **_GUIDE)
+    ax.axvline(0, **GUIDE)
     title = "Coefficients" if len(shown) else "Every slope is 0"
     if len(shown) < len(slopes):
         title = f"The {len(shown)} largest of {len(slopes)} coefficients"
+    title += "" if whole else ", of the linear part only"
     ax.set(
         title=title, xlabel=f"Change in score per SD (above 0 favours {literal(classes[1], 20)})"
     )
@@ -89,7 +88,7 @@ def margins(
     y: Floats,
     weight: Floats,
     threshold: float,
-    classes: tuple[Any, Any],
+    classes: tuple[Any, ...],
 ) -> "Axes":
     """Draw each class's histogram of y times the score."""
     ax = canvas.axes(ax)
@@ -106,32 +105,9 @@ def margins(
         if threshold != 0 and np.isfinite(threshold):
             ax.axvline(sign * threshold, color=colour, label=f"{name}: wrong to the left")
     if threshold == 0:
-        ax.axvline(0, label="Wrong to the left", **_GUIDE)
-    ax.axvline(1, linestyle=":", label="No loss to the right", **_GUIDE)
+        ax.axvline(0, label="Wrong to the left", **GUIDE)
+    ax.axvline(1, linestyle=":", label="No loss to the right", **GUIDE)
     ends = "; outliers are in the end bins" if (shown != values).any() else ""
     ax.set(title="Held-out margins", xlabel=f"Margin, y times score{ends}", ylabel="Share of class")
     ax.legend()
-    return ax
-
-
-def roc(
-    ax: "Axes | None",
-    scores: Floats,
-    y: Floats,
-    weight: Floats,
-    predicted: NDArray[np.bool_],
-    name: str,
-) -> "Axes":
-    """Draw the ROC curve, and the point that the predicted classes reach."""
-    area = metrics.auc(scores, y, weight)
-    if np.isnan(area):
-        raise ValueError("An ROC curve needs rows of both classes, but the new data has only one.")
-    ax = canvas.axes(ax, (4.8, 4.8))
-    (curve,) = ax.plot(*metrics.roc_curve(scores, y, weight), label=f"{name} (AUC {area:.3f})")
-    counts = metrics.confusion(predicted, y, weight).reshape(2, 2)
-    false, true = counts[:, 1] / counts.sum(axis=1)
-    ax.plot(false, true, "o", color=curve.get_color(), label="At the threshold")
-    ax.plot([0, 1], [0, 1], linestyle=":", **_GUIDE)
-    ax.set(title="ROC curve", xlabel="False positive rate", ylabel="True positive rate", aspect=1)
-    ax.legend(loc="lower right")
     return ax

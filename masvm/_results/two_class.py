@@ -1,4 +1,4 @@
-"""The results that MASVM and LinearSVM share: one linear rule, and what can be done with it."""
+"""The results that MASVM and LinearSVM share for two classes: one rule and its probabilities."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,122 +9,124 @@ import pandas as pd
 
 from masvm._core import metrics
 from masvm._core.calibration import Sigmoid
-from masvm._core.metrics import mean_hinge
-from masvm._core.problem import Problem
 from masvm._core.rule import Rule
+from masvm._core.thresholds import cut_above
 from masvm._design import INTERCEPT
 from masvm._report import plots
-from masvm._results.observations import Observations
-from masvm._storage.archive import Saveable
-from masvm._storage.codec import UNSAVED
-from masvm._util.arrays import Floats
-from masvm._util.checks import choice
+from masvm._results.base import Labelled
+from masvm._results.contributions import TermEffects, by_column, contribution_table, owners
+from masvm._results.plotted import PlottedPredictor
+from masvm._util.arrays import Floats, Ints
+from masvm._util.checks import between
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-_COUNTS = ("true_negatives", "false_positives", "false_negatives", "true_positives")
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class TwoClassResults(Saveable):
-    """A fitted linear classifier. A subclass supplies `_held_out_scores` and `summary`."""
+class TwoClassResults(PlottedPredictor):
+    """A fitted rule. A subclass supplies `_held_out_scores` and `summary`."""
 
-    _observed: Observations
     _rule: Rule
-    _scores: Floats
-    #: None until a file or a cut-off fixes it: a `LinearSVM` may never need held-out scores.
+    #: These two are found on first use, unless a file or the fit itself has fixed them.
     _calibration: Sigmoid | None = field(default=None, kw_only=True)
+    _term_effects: TermEffects | None = field(default=None, kw_only=True)
     #: Whether ``class_weight="auto"`` balanced the classes.
     _rebalanced: bool = field(default=False, kw_only=True)
-    #: The training covariates, which a file does not hold.
-    _problem: Problem | None = field(default=None, kw_only=True, metadata=UNSAVED)
-
-    @property
-    def _held_out_scores(self) -> Floats:
-        """Each training row's score by a fit that left it out."""
-        raise NotImplementedError
-
-    @cached_property
-    def _sigmoid(self) -> Sigmoid:
-        y, weight = self._observed.y, self._observed.sample_weight
-        return self._calibration or Sigmoid.fit(self._held_out_scores, y, weight)
-
-    def _training_data(self, purpose: str) -> Problem:
-        if self._problem is None:
-            raise ValueError(
-                f"{purpose} needs the training covariates, which a saved file does not hold. "
-                "Fit the model again."
-            )
-        return self._problem
-
-    def _for_saving(self) -> Self:
-        return replace(self, _calibration=self._sigmoid)
+    #: The argument of `with_threshold`, as a summary words it.
+    _cut_off: str | None = field(default=None, kw_only=True)
 
     def __repr__(self) -> str:
         return (
             f"<{type(self).__name__} for {self._observed.response_name!r}: {self.nobs} rows, "
-            f"{len(self._rule.columns)} of {self._p} slopes nonzero; see summary()>"
+            f"{len(self._reads)} of {self._p} columns in use; see summary()>"
         )
 
+    @cached_property
+    def _sigmoid(self) -> Sigmoid:
+        if self._calibration:
+            return self._calibration
+        own, counts = self._observed, self._training_data("Calibration", "").problem.counts
+        # Class weights move the boundary away from a probability of one half.
+        even = own.class_weights[0] == own.class_weights[1] and not self._rebalanced
+        return Sigmoid.fit(self._held_out_scores, own.y, own.sample_weight, counts, even)
+
+    @cached_property
+    def _effects(self) -> TermEffects:
+        starts = self._encoder.starts
+        return self._term_effects or TermEffects.measure(self._rule, starts, self._training)
+
+    def _for_saving(self) -> Self:
+        return replace(self, _calibration=self._sigmoid, _term_effects=self._effects)
+
     @property
-    def _p(self) -> int:
-        return int(self._observed.encoder.starts[-1])
+    def _holds_rows(self) -> bool:
+        return any(part.holds_rows for _, part in self._rule.parts)
+
+    @property
+    def _reads(self) -> Ints:
+        return self._rule.reads
+
+    def _score(self, values: Any) -> Floats:
+        return self._rule.score(values)
+
+    def _probs(self, scores: Floats) -> Floats:
+        return self._sigmoid(scores)
+
+    def _codes(self, scores: Floats) -> Ints:
+        return self._rule.is_positive(scores).astype(np.intp)
+
+    def _leads(self, scores: Floats) -> Floats:
+        return np.stack([np.full_like(scores, np.clip(self.threshold, -1e300, 1e300)), scores], -1)
+
+    def _measures(self, rows: Labelled) -> dict[str, float]:
+        probs, positive = self._sigmoid(rows.scores), self._rule.is_positive(rows.scores)
+        signs = 2.0 * rows.codes - 1
+        return metrics.two_class_measures(rows.scores, probs, positive, signs, rows.weight)
+
+    def _contributions(self, values: Floats, index: pd.Index) -> pd.DataFrame:
+        return contribution_table(self._rule, self._encoder, values, index)
+
+    @property
+    def _ranked_terms(self) -> Ints:
+        return self._effects.terms[np.argsort(-self._effects.spread, kind="stable")]
+
+    def _term_effect(self, term: int, values: Floats) -> Floats:
+        own = owners(self._encoder.starts, self._reads) == term
+        return by_column(self._rule, values)[:, own].sum(axis=1, keepdims=True)
 
     @cached_property
     def params(self) -> pd.Series:
-        """The intercept and every design column's slope, in the data's units."""
-        return pd.Series(self._rule.params(self._p), [INTERCEPT, *self._observed.encoder.columns])
+        """The intercept and every design column's slope, in the data's units.
+
+        If the fit has curves or kernels, these are only its linear part, and the Series is named
+        so. Use `predict` for the score.
+        """
+        name = "linear part only" if self._rule.parts else None
+        return pd.Series(self._rule.params(self._p), [INTERCEPT, *self._encoder.columns], name=name)
 
     @cached_property
     def standardized_params(self) -> pd.Series:
-        """The score at the columns' means, and each slope times its column's SD."""
+        """As `params`: the score at the columns' means, and each slope times its column's SD."""
         rule, values = self._rule, np.zeros(1 + self._p)
         values[0], values[1 + rule.columns] = rule.level, rule.slopes * rule.scale
-        return pd.Series(values, self.params.index)
+        return pd.Series(values, self.params.index, name=self.params.name)
 
     @property
     def threshold(self) -> float:
         """The predicted class is positive where the score is larger than this."""
         return self._rule.threshold
 
-    @property
-    def nobs(self) -> int:
-        """The number of rows fitted."""
-        return len(self._observed.y)
-
-    @property
-    def n_dropped(self) -> int:
-        """The number of rows dropped for a missing cell."""
-        return self._observed.n_dropped
-
-    @property
-    def classes(self) -> tuple[Any, Any]:
-        """The labels of the negative and the positive class."""
-        labels = self._observed.encoder.labels
-        return labels.negative, labels.positive
-
-    @property
-    def class_weights(self) -> dict[Any, float]:
-        """The weight that the fit gave each class, by label."""
-        return dict(zip(self.classes, self._observed.class_weights, strict=True))
-
-    @property
-    def cv_scores(self) -> pd.Series:
-        """Each row's score by a fit that left it out."""
-        return pd.Series(self._held_out_scores, self._observed.index, name="score", copy=True)
-
     @cached_property
     def cv_loss(self) -> float:
         """The held-out hinge loss, with sample and class weights."""
-        return float(mean_hinge(self._held_out_scores * self._observed.y, self._observed.weight))
+        own = self._observed
+        return float(metrics.mean_hinge(self._held_out_scores * own.y, own.weight))
 
-    @cached_property
-    def cv_error(self) -> float:
-        """The held-out error rate at the threshold, with sample weights."""
-        positive = self._rule.is_positive(self._held_out_scores)
-        return metrics.error_rate(positive, self._observed.y, self._observed.sample_weight)
+    @property
+    def cv_auc(self) -> float:
+        """The area under the ROC curve of the held-out scores, with sample weights."""
+        return metrics.auc(self._held_out_scores, self._observed.y, self._observed.sample_weight)
 
     @property
     def null_loss(self) -> float:
@@ -135,93 +137,70 @@ class TwoClassResults(Saveable):
     def _predicts_one_class(self) -> bool:
         return self._rule.is_constant(self._scores, self._observed.sample_weight)
 
-    def predict(self, new: Any = None, which: str = "class") -> pd.Series:
-        """Predict each row's class, score or probability.
+    def with_threshold(
+        self,
+        *,
+        prob: float | None = None,
+        sensitivity: float | None = None,
+        specificity: float | None = None,
+        cost_ratio: float | None = None,
+    ) -> Self:
+        """Return the same fit with another cut-off. Give one of the four arguments.
+
+        Scores and probabilities do not change, and nothing is refitted.
 
         Parameters
         ----------
-        new : DataFrame, dict or array, optional
-            By default the training rows. Frames match by name, and need only the columns in use.
-        which : {"class", "score", "prob"}
-            The user's own labels; the linear score; or the probability of the positive class,
-            by Platt's sigmoid fitted to the held-out scores.
+        prob : float
+            A row is positive where its probability is over this.
+        sensitivity, specificity : float
+            The least share of the positive, or of the negative, class that the held-out scores
+            must get right. The other class then does as well as it can.
+        cost_ratio : float
+            The cost of a false negative over that of a false positive. The expected cost is least
+            at ``prob = 1 / (1 + cost_ratio)``.
 
-        Returns
-        -------
-        Series
-            One entry for each row, with its index. It is missing if a needed cell is.
+        Examples
+        --------
+        >>> import masvm
+        >>> from statsmodels.datasets import anes96
+        >>> res = masvm.MASVM.from_formula("vote ~ PID + age", anes96.load_pandas().data).fit()
+        >>> res.with_threshold(sensitivity=0.99).threshold < res.threshold
+        True
         """
-        choice(which, "which", ("class", "score", "prob"))
-        encoder = self._observed.encoder
-        if new is None:
-            scores, index = self._scores.copy(), self._observed.index
+        asked = dict(
+            prob=prob, sensitivity=sensitivity, specificity=specificity, cost_ratio=cost_ratio
+        )
+        given = {name: value for name, value in asked.items() if value is not None}
+        if len(given) != 1:
+            raise TypeError(f"with_threshold needs exactly one of {', '.join(asked)}.")
+        ((name, value),) = given.items()
+        if name == "cost_ratio":
+            threshold = self._sigmoid.score_at(-np.log(between(value, name, 0, np.inf)))
+        elif name == "prob":
+            threshold = self._sigmoid.score_at(np.log(between(value, name, 0, 1) / (1 - value)))
         else:
-            rows = encoder.encode(new, self._rule.columns)
-            scores, index = self._rule.score(rows.X), rows.index
-        if which == "class":
-            labels = encoder.labels.from_signs(self._rule.is_positive(scores), np.isnan(scores))
-            return pd.Series(labels, index, name=self._observed.response_name)
-        return pd.Series(scores if which == "score" else self._sigmoid(scores), index, name=which)
+            share = 1.0 if value == 1 else between(value, name, 0, 1)
+            own, sign = self._observed, 1 if name == "sensitivity" else -1
+            scores = sign * self._held_out_scores
+            threshold = sign * cut_above(scores, sign * own.y, own.sample_weight, share)
+        return replace(self._cut_at(threshold), _cut_off=f"{name}={value:g}")
 
-    def evaluate(self, new: Any = None, y: Any = None, *, sample_weight: Any = None) -> pd.Series:
-        """Measure the classifier on labelled rows.
+    def _cut_at(self, threshold: float) -> Self:
+        rule = replace(self._rule, threshold=float(threshold))
+        return replace(self, _rule=rule, _calibration=self._sigmoid)
 
-        Parameters
-        ----------
-        new : DataFrame, dict or array, optional
-            By default the training rows, with their sample weights. Those figures are optimistic.
-        y : array-like, optional
-            The labels. By default they are read from `new`, as they were in training.
-        sample_weight : array-like or str, optional
-            Weights for the rows of `new`. Class weights play no part.
-
-        Returns
-        -------
-        Series
-            ``error``, ``hinge_loss``, ``auc`` (NaN for one class); ``true_negatives``,
-            ``false_positives``, ``false_negatives``, ``true_positives``; ``nobs``, and
-            ``n_dropped`` for the rows with a missing cell.
-        """
-        scores, signs, weight, dropped = self._labelled(new, y, sample_weight, self._scores)
-        positive = self._rule.is_positive(scores)
-        figures = {
-            "error": metrics.error_rate(positive, signs, weight),
-            "hinge_loss": mean_hinge(scores * signs, weight),
-            "auc": metrics.auc(scores, signs, weight),
-            **dict(zip(_COUNTS, metrics.confusion(positive, signs, weight), strict=True)),
-        }
-        return pd.Series({**figures, "nobs": len(signs), "n_dropped": dropped}, dtype=float)
-
-    def _labelled(
-        self, new: Any, y: Any, sample_weight: Any, default: Floats
-    ) -> tuple[Floats, Floats, Floats, int]:
-        """Return the scores, signs and weights of the complete rows, and the number of others."""
-        sample = self._observed
-        if new is None:
-            if y is not None or sample_weight is not None:
-                raise TypeError("y and sample_weight belong to new rows: pass those rows first.")
-            return default, sample.y, sample.sample_weight, sample.n_dropped
-        rows = sample.encoder.encode_labelled(new, y, self._rule.columns, sample_weight)
-        assert rows.y is not None and rows.weight is not None
-        weight, kept = rows.weight, ~rows.missing
-        if not weight[kept].any():
-            raise ValueError("The new data has no complete row with a label and a positive weight.")
-        return self._rule.score(rows.X)[kept], rows.y[kept], weight[kept], int((~kept).sum())
+    def _after_rebalancing(self) -> Self:
+        """Return a fit on balanced classes, cut where its probability is one half."""
+        rebalanced = replace(self, _rebalanced=True)
+        return rebalanced._cut_at(rebalanced._sigmoid.score_at(0))
 
     def plot_coefficients(self, ax: "Axes | None" = None, *, top: int = 20) -> "Axes":
         """Plot the `top` largest slopes, each per SD of its column, and return the axes."""
-        return plots.coefficients(ax, self.standardized_params.iloc[1:], top, self.classes)
+        slopes = self.standardized_params.iloc[1:]
+        return plots.coefficients(ax, slopes, top, self.classes, whole=not self._rule.parts)
 
     def plot_margins(self, ax: "Axes | None" = None) -> "Axes":
         """Plot each class's histogram of held-out margins, and return the axes."""
         y, weight = self._observed.y, self._observed.sample_weight
         return plots.margins(ax, self._held_out_scores, y, weight, self.threshold, self.classes)
-
-    def plot_roc(self, ax: "Axes | None" = None, *, new: Any = None, y: Any = None) -> "Axes":
-        """Plot the ROC curve, mark the classifier's threshold on it, and return the axes.
-
-        It is that of the held-out scores, or of the rows `new` (and `y`), as in `evaluate`.
-        """
-        scores, signs, weight, _ = self._labelled(new, y, None, self._held_out_scores)
-        name = "Held-out scores" if new is None else "New data"
-        return plots.roc(ax, scores, signs, weight, self._rule.is_positive(scores), name)

@@ -24,22 +24,38 @@ _HEADER, _RESULTS = "header.json", "results.json"
 class Saveable:
     """Results that `masvm.load` can read back. A subclass is a `masvm._storage.codec.record`."""
 
-    #: The model that made them: "MASVM", "LinearSVM" or "ROCRegression".
-    _model_name: str
+    @property
+    def _model_name(self) -> str:
+        """The model that made them: "MASVM", "LinearSVM" or "ROCRegression"."""
+        raise NotImplementedError
 
-    def _for_saving(self) -> "Saveable":
-        """Return the results with everything computed that needs the training covariates."""
+    @property
+    def _holds_rows(self) -> bool:
+        """Whether the fitted rule is made of training rows."""
+        return False
+
+    def _for_saving(self) -> object:
+        """Return the record, with everything computed that needs the training covariates."""
         return self
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], *, include_rows: bool = False) -> None:
         """Write the fit to a file, without the training covariates.
 
-        The file appears whole or not at all, and `masvm.load` reads it.
+        The file appears whole or not at all, and `masvm.load` reads it in this and every later
+        version.
 
         Parameters
         ----------
         path : str or path
+        include_rows : bool
+            A kernel machine is made of training rows, so saving one needs True. No other fit
+            writes its rows, whatever this says.
         """
+        if self._holds_rows and include_rows is not True:
+            raise ValueError(
+                "A kernel machine is made of training rows, so the file would hold their "
+                "covariates. If that is acceptable, pass include_rows=True."
+            )
         arrays: list[np.ndarray] = []
         results = json.dumps(encode(self._for_saving(), arrays), allow_nan=False)
         # Find out now, while the fit still exists, if it could not be read back.
@@ -127,6 +143,11 @@ def _replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
         raise FileNotFoundError(f"Cannot save to {os.fspath(path)!r}: its folder does not exist.")
     if target.exists() and not target.is_file():
         raise OSError(f"Cannot save to {os.fspath(path)!r}: it exists, and is not a file.")
+    # Renaming needs only the folder's permission, and the superuser needs none.
+    for place in (target.parent, target):
+        if place.exists() and not (place.stat().st_mode & 0o222 and os.access(place, os.W_OK)):
+            what = "it" if place == target else "its folder"
+            raise PermissionError(f"Cannot save to {os.fspath(path)!r}: {what} is read-only.")
     draft = target.with_name(f".masvm-{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("x+b") as file:
@@ -136,5 +157,9 @@ def _replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         draft.unlink(missing_ok=True)

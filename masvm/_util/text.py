@@ -1,7 +1,7 @@
 """The user's names and labels as one line of text, for messages, summaries and plots."""
 
 import difflib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from itertools import islice
 from typing import Any
 
@@ -24,6 +24,12 @@ def listing(names: Collection[Any], limit: int = 5, show: Callable[[Any], str] =
     """Join names with commas, and count those past `limit`."""
     shown = ", ".join(map(show, islice(names, limit)))
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit} more"
+
+
+def by_count(counts: Mapping[str, int]) -> str:
+    """List names with their counts, the largest first."""
+    ranked = sorted(counts, key=counts.__getitem__, reverse=True)
+    return listing(ranked, 5, lambda name: f"{shorten(name, 30)} ({counts[name]})")
 
 
 def count(number: int, noun: str) -> str:

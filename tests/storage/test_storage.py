@@ -181,7 +181,7 @@ def test_other_files_are_refused(fit, path):
 
 
 @pytest.mark.parametrize(
-    ("old", "new"), [("np.log(", "print("), ("np.log(", "np.load("), ('"linear_rule"', '"Path"')]
+    ("old", "new"), [("np.log(", "print("), ("np.log(", "np.load("), ('"rule"', '"Path"')]
 )
 def test_a_file_can_name_only_listed_functions_and_classes(path, old, new, capsys):
     contents = members(path)

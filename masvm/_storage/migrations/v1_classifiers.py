@@ -10,6 +10,12 @@ from masvm._storage.migrations.v1_calibration import platt
 Fields = dict[str, Any]
 
 
+def _observations(sample: Fields) -> Record:
+    own = {key: value for key, value in sample.items() if key != "y"}
+    constant = {"constant": own["constant"][:5], "n_constant": len(own["constant"])}
+    return Record("observations", own | constant | {"codes": (sample["y"] > 0).astype(np.intp)})
+
+
 def _two_class(fields: Fields, held_out: np.ndarray) -> Fields:
     """Return what both models share. Version 1 fitted its sigmoid on loading."""
     sample = fields["_sample"].fields
@@ -18,7 +24,7 @@ def _two_class(fields: Fields, held_out: np.ndarray) -> Fields:
         held_out = held_out.clip(-1, 1)
     intercept, slope = platt(held_out, sample["y"], sample["sample_weight"])
     return {
-        "observed": fields["_sample"],
+        "observed": _observations(sample),
         "rule": fields["_rule"],
         "scores": fields["_scores"],
         "calibration": Record("sigmoid", {"intercept": intercept, "slope": slope}),
@@ -66,8 +72,7 @@ def _linear(fields: Fields) -> Record:
 
 
 STEPS = {
-    "Sample": renamed("observations"),
-    "Rule": renamed("linear_rule"),
+    "Rule": renamed("rule"),
     "Settings": renamed("averaging_settings"),
     "Conditions": renamed("conditions"),
     "MASVMResults": _averaged,

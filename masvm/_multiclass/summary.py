@@ -1,0 +1,97 @@
+"""The summary of a fit of several classes."""
+
+import numpy as np
+import pandas as pd
+
+from masvm._multiclass.attributes import CoupledFit
+from masvm._report.tables import WIDTH, Summary, Table
+from masvm._results.summary import Facts, data_notes, percent, size_facts
+from masvm._util.checks import whole_number
+from masvm._util.text import count, shorten
+
+
+def summarise(res: CoupledFit, max_rows: int | None) -> Summary:
+    """Return the summary, with at most `max_rows` terms."""
+    k, model = len(res.classes), res._model_name.replace("MASVM", "MA-SVM")
+    if max_rows is not None:
+        whole_number(max_rows, "max_rows", 1)
+    measures = res._measures(res._labelled(None, None, None, held_out=True))
+    totals = np.bincount(res._observed.codes, res._observed.sample_weight)
+    facts: Facts = [
+        ("Dep. variable", res._observed.response_name),
+        ("Classes", f"{k}, in {len(res.pairs)} pairs"),
+        *size_facts(res),
+        ("CV error", percent(res.cv_error)),
+        ("Intercept-only error", percent(1 - totals.max() / totals.sum())),
+        ("CV log loss", measures["log_loss"]),
+        ("CV AUC, mean of pairs", measures["auc"]),
+    ]
+    in_full = max_rows is None or k <= max(max_rows, 10)
+    tables = [_confusion(res) if in_full else _mistakes(res), _terms(res, max_rows)]
+    return Summary(f"{model} Results: every pair of classes", facts, tables, _notes(res))
+
+
+def _rows(res: CoupledFit) -> np.ndarray:
+    return np.bincount(res._observed.codes)
+
+
+def _confusion(res: CoupledFit) -> Table:
+    """Name the columns by their classes if there is room, and else by number."""
+    counts = res.cv_confusion.map("{:.6g}".format).to_numpy().tolist()
+    names = headers = [shorten(label, 24) for label in res.classes]
+    if sum(max(len(name), 4) + 2 for name in names) + max(map(len, names)) + 8 > WIDTH:
+        headers = [f"({number})" for number in range(1, len(names) + 1)]
+        names = [
+            f"{number} {shorten(name, 11)}" for number, name in zip(headers, names, strict=True)
+        ]
+    rows = [[name, n, *own] for name, n, own in zip(names, _rows(res), counts, strict=True)]
+    return Table("Held-out predictions for each class", ["", "rows", *headers], rows)
+
+
+def _mistakes(res: CoupledFit) -> Table:
+    counts = res.cv_confusion.to_numpy(dtype=float)
+    wrong = counts - np.diag(counts.diagonal())
+    rows = [
+        [
+            shorten(label, 24),
+            n,
+            percent(own.sum() / total),
+            shorten(res.classes[own.argmax()], 24) if own.any() else None,
+        ]
+        for label, n, own, total in zip(res.classes, _rows(res), wrong, counts.sum(1), strict=True)
+    ]
+    headers = ["", "rows", "error", "most often taken for"]
+    return Table("Held-out predictions for each class", headers, rows)
+
+
+def _terms(res: CoupledFit, max_rows: int | None) -> Table:
+    ranked, rows = res._ranked_terms, []
+    shown = ranked[:max_rows]
+    spreads = np.array(
+        [
+            fit._sigmoid.slope
+            * pd.Series(fit._effects.spread, fit._effects.terms).reindex(shown, fill_value=0)
+            for fit in res._fits
+        ]
+    )
+    for term, spread in zip(shown, spreads.T, strict=True):
+        pair = " / ".join(shorten(label, 14) for label in res._fits[spread.argmax()].classes)
+        rows.append([shorten(res._encoder.terms[term], 26), res._term_spreads[term], pair])
+    title = "Terms, by how much they move the log-odds"
+    title += f": the first {len(shown)} of {len(ranked)}" * (len(shown) < len(ranked))
+    return Table(title, ["", "SD of log-odds", "most in the pair"], rows or [["none", None, None]])
+
+
+def _notes(res: CoupledFit) -> list[str]:
+    notes = data_notes(res)
+    if set(res._observed.class_weights) != {1}:
+        notes.append("The class weights multiply the probabilities, as well as the losses.")
+    if hasattr(res, "family_weights") and len(weights := res.family_weights) > 1:
+        shares = ", ".join(f"{name} {weight:.2f}" for name, weight in weights.items())
+        notes.append(f"Mean weights of the families: {shares}.")
+    if any(fit._effects.kernel for fit in res._fits):
+        notes.append("Kernel machines also add to the scores. Their part belongs to no one term.")
+    if rebalanced := sum(fit._rebalanced for fit in res._fits):
+        notes.append(f"class_weight='auto' balanced the classes of {count(rebalanced, 'pair')}.")
+    first, second = res.classes[:2]
+    return [*notes, f"Each pair has its own results, as in pairs[{first!r}, {second!r}]."]

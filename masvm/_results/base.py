@@ -1,0 +1,234 @@
+"""What a fitted classifier can do, whatever its number of classes."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from masvm._design import Encoder
+from masvm._results.covariates import Covariates, NewCovariates, TrainingCovariates
+from masvm._results.evaluation import Evaluation, confusion_frame
+from masvm._results.observations import Observations
+from masvm._storage.archive import Saveable
+from masvm._storage.codec import UNSAVED
+from masvm._util.arrays import Floats, Ints, as_dense
+from masvm._util.checks import choice
+
+
+class Labelled(NamedTuple):
+    """Rows that have a score and a class, and the number of those that lack either."""
+
+    scores: Floats
+    codes: Ints
+    weight: Floats
+    index: pd.Index
+    dropped: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Predictor(Saveable, ABC):
+    """A fit that scores rows: with one number for two classes, and else one for each class."""
+
+    _observed: Observations
+    _scores: Floats
+    _training: TrainingCovariates | None = field(default=None, kw_only=True, metadata=UNSAVED)
+
+    @property
+    @abstractmethod
+    def _reads(self) -> Ints:
+        """The design columns that the scores depend on, ascending."""
+
+    @property
+    @abstractmethod
+    def _held_out_scores(self) -> Floats:
+        """Each training row's score by a fit that left it out."""
+
+    @abstractmethod
+    def _score(self, values: Any) -> Floats:
+        """Score rows, given their values of `_reads`."""
+
+    @abstractmethod
+    def _probs(self, scores: Floats) -> Floats:
+        """Turn scores into probabilities of the same shape."""
+
+    @abstractmethod
+    def _codes(self, scores: Floats) -> Ints:
+        """Turn scores into classes, numbered from 0."""
+
+    @abstractmethod
+    def _measures(self, rows: Labelled) -> dict[str, float]:
+        """Return the figures of `evaluate`."""
+
+    @abstractmethod
+    def _contributions(self, values: Floats, index: pd.Index) -> pd.DataFrame:
+        """Split the scores of rows by term."""
+
+    @property
+    def _encoder(self) -> Encoder:
+        return self._observed.encoder
+
+    @property
+    def _p(self) -> int:
+        return int(self._encoder.starts[-1])
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows fitted."""
+        return len(self._observed.codes)
+
+    @property
+    def n_dropped(self) -> int:
+        """The number of rows dropped for a missing cell."""
+        return self._observed.n_dropped
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        """The labels, in order. With two classes, the negative one and then the positive one."""
+        return tuple(self._encoder.labels.classes)
+
+    @property
+    def class_weights(self) -> dict[Any, float]:
+        """The weight that the fit gave each class, by label."""
+        return dict(zip(self.classes, self._observed.class_weights, strict=True))
+
+    @property
+    def cv_scores(self) -> pd.Series | pd.DataFrame:
+        """Each training row's score by a fit that left it out."""
+        return self._label(self._held_out_scores.copy(), self._observed.index, "score")
+
+    @property
+    def cv_probs(self) -> pd.Series | pd.DataFrame:
+        """Each training row's held-out probability: of the positive class, or of every class."""
+        return self._label(self._probs(self._held_out_scores), self._observed.index, "prob")
+
+    @property
+    def cv_confusion(self) -> pd.DataFrame:
+        """The training rows of each class, by their held-out prediction, with sample weights."""
+        return self._confusion(self._labelled(None, None, None, held_out=True))
+
+    @cached_property
+    def cv_error(self) -> float:
+        """The held-out error rate, with sample weights."""
+        wrong = self._codes(self._held_out_scores) != self._observed.codes
+        return float(self._observed.sample_weight @ wrong / self._observed.sample_weight.sum())
+
+    def predict(self, new: Any = None, which: str = "class") -> pd.Series | pd.DataFrame:
+        """Predict each row's class, score or probability, or explain its score.
+
+        Parameters
+        ----------
+        new : DataFrame, dict, array or sparse matrix, optional
+            By default the training rows. Frames match by name, and need only the columns in use.
+        which : {"class", "score", "prob", "terms"}
+            "class" gives your own labels. With two classes, "prob" is the probability of the
+            positive one, and "terms" splits the score into the intercept and what each term adds
+            beyond its mean. With more, "prob" has a column for each class and "score" is its
+            logarithm.
+
+        Returns
+        -------
+        Series or DataFrame
+            A row for each row of `new`, with its index. It is missing if the row cannot be scored.
+        """
+        choice(which, "which", ("class", "score", "prob", "terms"))
+        index = self._observed.index
+        if new is not None:
+            rows = self._encoder.encode(new, self._reads, sparse=True)
+            index = rows.index
+        if which == "terms":
+            if new is None:
+                return self._contributions(self._covariates(None).values(self._reads), index)
+            return self._contributions(as_dense(rows.X), index)
+        if new is None:
+            scores, missing = self._scores.copy(), np.zeros(self.nobs, dtype=bool)
+        else:
+            scores, missing = self._score(rows.X), rows.missing
+            scores[missing] = np.nan
+        if which == "class":
+            labels = self._encoder.labels.from_codes(self._codes(scores), missing)
+            return pd.Series(labels, index, name=self._observed.response_name)
+        return self._label(scores if which == "score" else self._probs(scores), index, which)
+
+    def evaluate(self, new: Any = None, y: Any = None, *, sample_weight: Any = None) -> Evaluation:
+        """Measure the classifier on labelled rows.
+
+        Parameters
+        ----------
+        new : DataFrame, dict, array or sparse matrix, optional
+            By default the training rows, with their sample weights. Those figures are optimistic,
+            and the result's name says so.
+        y : array-like, optional
+            The labels. By default they are read from `new`, as they were in training.
+        sample_weight : array-like or str, optional
+            Weights for the rows of `new`. Class weights play no part.
+
+        Returns
+        -------
+        Evaluation
+            A Series of ``error``, ``balanced_accuracy``, ``auc``, ``brier``, ``log_loss``,
+            ``nobs``, and ``n_dropped`` for the rows that could not be used, with a ``confusion``
+            table. With two classes it also has ``hinge_loss``, ``sensitivity``, ``specificity``,
+            ``ppv``, ``npv``, ``average_precision``, ``true_negatives``, ``false_positives``,
+            ``false_negatives`` and ``true_positives``. With more, the AUC is Hand and Till's mean
+            over pairs. A measure that the rows do not define is NaN.
+        """
+        rows = self._labelled(new, y, sample_weight, held_out=False)
+        figures = {**self._measures(rows), "nobs": len(rows.codes), "n_dropped": rows.dropped}
+        name = "training rows (optimistic)" if self._was_fitted_on(rows) else "new rows"
+        result = Evaluation(figures, dtype=float, name=name)
+        result.confusion = self._confusion(rows)
+        return result
+
+    def _label(self, values: Floats, index: pd.Index, name: str) -> pd.Series | pd.DataFrame:
+        if values.ndim == 1:
+            return pd.Series(values, index, name=name)
+        return pd.DataFrame(values, index, pd.Index(self.classes))
+
+    def _confusion(self, rows: Labelled) -> pd.DataFrame:
+        return confusion_frame(self._codes(rows.scores), rows.codes, rows.weight, self.classes)
+
+    def _labelled(self, new: Any, y: Any, sample_weight: Any, held_out: bool) -> Labelled:
+        """Return the usable rows of `new`, or the training rows with either kind of score."""
+        own = self._observed
+        if new is None:
+            if y is not None or sample_weight is not None:
+                raise TypeError("y and sample_weight belong to new rows: pass those rows first.")
+            scores = self._held_out_scores if held_out else self._scores
+            return Labelled(scores, own.codes, own.sample_weight, own.index, own.n_dropped)
+        rows = own.encoder.encode_labelled(new, y, self._reads, sample_weight, sparse=True)
+        assert rows.codes is not None and rows.weight is not None
+        kept = ~rows.missing
+        if not rows.weight[kept].any():
+            raise ValueError("The new data has no complete row with a label and a positive weight.")
+        scores, dropped = self._score(rows.X)[kept], int((~kept).sum())
+        return Labelled(scores, rows.codes[kept], rows.weight[kept], rows.index[kept], dropped)
+
+    def _was_fitted_on(self, rows: Labelled) -> bool:
+        """Say whether the rows match training rows in score and class, in order or by index."""
+        own = self._observed
+        matches: list[Any] = [slice(None)] * (len(rows.codes) == self.nobs)
+        labels, others = own.index.to_flat_index(), rows.index.to_flat_index()
+        if labels.is_unique and labels.dtype == others.dtype:
+            places = labels.get_indexer(others)
+            matches += [places] * bool(places.min() >= 0)
+        return any(
+            np.array_equal(own.codes[match], rows.codes)
+            and np.allclose(self._scores[match], rows.scores, rtol=1e-7, atol=1e-7)
+            for match in matches
+        )
+
+    def _training_data(self, purpose: str, advice: str) -> TrainingCovariates:
+        if self._training is None:
+            raise ValueError(
+                f"{purpose} needs the training covariates, which a saved file does not hold. "
+                + advice
+            )
+        return self._training
+
+    def _covariates(self, new: Any) -> Covariates:
+        if new is not None:
+            return NewCovariates(self._encoder, new)
+        return self._training_data("A call without new data", "Pass the rows as new=.")

@@ -1,0 +1,39 @@
+"""The output of `evaluate`."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from masvm._core.metrics import confusion_table
+from masvm._util.arrays import Floats, Ints
+
+
+class Evaluation(pd.Series):
+    """Measures of accuracy, as a Series that also prints its confusion table.
+
+    Its ``name`` says whether the rows were new, or those that the model was fitted on.
+
+    Attributes
+    ----------
+    confusion : DataFrame
+        The number, or the weight, of the rows of each observed and predicted class.
+    """
+
+    _metadata: ClassVar[list[str]] = [*pd.Series._metadata, "confusion"]
+
+    confusion: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return f"{pd.Series(self)!r}\n\n{self.confusion!r}"
+
+
+def confusion_frame(
+    predicted: Ints, codes: Ints, weight: Floats, classes: Sequence[Any]
+) -> pd.DataFrame:
+    """Return the weight of the rows of each observed class, by predicted class."""
+    counts = confusion_table(predicted, codes, weight, len(classes))
+    whole = (counts == counts.round()).all() and counts.max() < 2**53
+    labels = (pd.Index(classes, name=name) for name in ("observed", "predicted"))
+    return pd.DataFrame(counts.astype(np.int64) if whole else counts, *labels)
