@@ -2,7 +2,7 @@
 # # More covariates than rows
 #
 # Two things go wrong when p is much larger than n, and both make a CV loss look better than it is.
-# This vignette shows each, and what the defaults do about it.
+# This vignette shows each, and what `library="nested"` does about it.
 
 # %%
 import argparse
@@ -14,7 +14,7 @@ import masvm
 from masvm.simulate import compare, probit
 
 parser = argparse.ArgumentParser(allow_abbrev=False)
-parser.add_argument("--reps", type=int, default=100)
+parser.add_argument("--reps", type=int, default=30)
 reps = parser.parse_known_args()[0].reps
 
 # %% [markdown]
@@ -22,7 +22,7 @@ reps = parser.parse_known_args()[0].reps
 #
 # Take 100 rows of 400 covariates, and labels that are coin tosses. No rule has an expected hinge
 # loss below 1. The paper orders the covariates on all rows and then leaves rows out
-# (`order_folds=None`). The default scores each row under an ordering made without it.
+# (`order_folds=None`). By default masvm scores each row under an ordering made without it.
 
 # %%
 noise = probit(p=400, beta=[])
@@ -30,7 +30,7 @@ records = []
 for rep in range(reps):
     model = masvm.MASVM(*noise.sample(100, seed=rep), class_weight=None)
     for name, folds in [("ordered on all rows", None), ("cross-fitted", 10)]:
-        fit = model.fit(order_folds=folds)
+        fit = model.fit(library="nested", order_folds=folds)
         records.append((name, fit.cv_loss, noise.hinge_risk(fit.params), fit.cv_error))
 table = pd.DataFrame(records, columns=["ordering", "CV loss", "true loss", "CV error"])
 print(table.groupby("ordering", sort=False).mean().round(2))

@@ -55,6 +55,7 @@ print(demo.summary())
 figure = demo.plot()
 if options.figure:
     figure.savefig(options.figure, dpi=90)
+plt.show()
 
 # %% [markdown]
 # Read the panels from the middle. Every candidate nears its population coefficients (Theorem 3.1).
@@ -80,13 +81,4 @@ print(growing.summary())
 
 # %% [markdown]
 # The ratio still tends to 1, though the rate falls slowly.
-#
-# ## The weights matter
-#
-# Equal weights use the same candidates, but keep paying for the poor ones: their ratio stalls
-# above 1.
-
-# %%
-equal = optimality(design, n=[100, 400, 1600], reps=options.reps, weighting="equal")
-print(equal.table.groupby("n")["ratio"].median().round(3))
-plt.show()
+# The vignette *Why averaging beats selection* compares other weights.
