@@ -23,7 +23,8 @@ design = probit(p=10)
 # about each point, and the bottom row what we would like to know.
 
 # %%
-surface = risk_surface(design, n=[50, 200, 3200], candidates=[["x1"], ["x2", "x3"], ["x4"]])
+candidates = [["x1"], ["x2", "x3"], ["x4"]]
+surface = risk_surface(design, n=[50, 200, 3200], candidates=candidates)
 surface.plot()
 plt.show()
 print(surface.summary())

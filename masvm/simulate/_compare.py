@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from masvm._design import Inputs
-from masvm._util.checks import is_list, whole_number
+from masvm._util.checks import choice, is_list, whole_number
 from masvm._util.text import listing, shorten, suggestion
 from masvm.simulate._arguments import sample_sizes, training_shares
 from masvm.simulate._comparison import Comparison
@@ -64,8 +64,9 @@ def compare(
         Rows of one group stay on one side of a split, and are left out together in a named method.
     positive : optional
         The label of the positive class, as for `MASVM`.
-    missing : str
-        As for `MASVM`. By default incomplete rows are dropped, so that every method sees the same.
+    missing : {"drop", "raise"}
+        What to do with rows that have a missing cell. They cannot be filled, as every method
+        gets the same columns, and fills learnt from all rows would have seen the test rows.
     n_jobs : int, optional
         Workers. By default an enclosing `joblib.parallel_config` decides, and without one a long
         job uses every core. The results do not depend on it.
@@ -105,6 +106,7 @@ def compare(
     else:
         _refuse("data, whose splits train_size sets", n=n)
         sizes = training_shares(0.5 if train_size is None else train_size)
+        choice(missing, "missing", ("drop", "raise"))
         built = _read(design_or_data, formula, positive=positive, missing=missing).design(groups)
         data = CodedRows(built.y, built.X, built.starts, built.groups)
         trial, size_name, several = (

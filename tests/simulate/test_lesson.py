@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.integrate import quad
+from scipy.sparse import csr_array
 from scipy.special import expit, ndtr
 from scipy.stats import norm
 from sklearn.linear_model import LogisticRegression
@@ -90,6 +91,14 @@ def test_several_sizes_are_the_comparisons_at_each(source, name, sizes):
     assert list(lines[1].get_ydata()) == together.means["auc"][:, "MA-SVM"].tolist()
 
 
+def test_a_sparse_matrix_gives_the_figures_of_its_dense_copy():
+    y, X = probit(5).sample(80, 0)
+    X[np.abs(X) < 1.2] = 0
+    options = {"reps": 1, "methods": ["MA-SVM", "SVM"], "classifiers": LogisticRegression()}
+    dense, sparse = (compare((y, given), **options).table for given in (X, csr_array(X)))
+    pd.testing.assert_frame_equal(dense, sparse)
+
+
 @pytest.mark.parametrize("options", [{}, {"weighting": "equal"}])
 def test_the_three_weightings_are_of_the_same_candidates(options):
     design = probit(6)
@@ -148,6 +157,7 @@ def test_flat_surfaces_and_a_single_candidate_can_be_drawn():
         (lambda: risk_surface(candidates=[["x1"], ["x2"]]), "three lists"),
         (lambda: risk_surface(candidates=[["x1"], ["x2"], ["z"]]), "'z'"),
         (lambda: risk_surface("probit"), "design must"),
+        (lambda: compare(probit(5).sample(40, 0), missing="impute"), "missing must"),
         (lambda: compare(probit(5), n=[]), "at least one"),
         (lambda: compare(probit(5), n=[50, 2.5]), "n must"),
         (lambda: compare((np.arange(60) % 3, np.eye(60, 2))), "two"),
