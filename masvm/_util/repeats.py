@@ -13,6 +13,8 @@ Result = TypeVar("Result")
 
 # About what it costs to start worker processes, each of which imports the package.
 _SECONDS_TO_START_WORKERS = 3.0
+# Larger fits share the threads within each repeat, which bounds memory and the wait for Ctrl-C.
+_SMALL_FIT_CELLS = 100_000
 
 
 def repeat(
@@ -49,6 +51,11 @@ def repeat(
             return workers.map(function, tasks, label, work)
         with closing(results):
             return workers.map(lambda _: next(results), tasks, label, 0)
+
+
+def work_of_fits(count: int, cells: int) -> float:
+    """Return the `work` with which to repeat `count` fits to a design of so many cells."""
+    return 1e3 * count * cells if cells < _SMALL_FIT_CELLS else 0
 
 
 def _backend_is_active() -> bool:

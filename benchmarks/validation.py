@@ -1,0 +1,88 @@
+"""How often the 95% intervals of `validate` and `compare` hold the full fit's true figures."""
+
+import argparse
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit, ndtri
+from timing import header, row
+
+import masvm
+from masvm._core.metrics import two_class_measures
+from masvm.simulate import probit
+
+MEASURES = ["error", "auc", "brier", "log_loss"]
+QUIET = {"n_jobs": 1, "progress": False}
+NORMAL = ndtri((np.arange(1000) + 0.5) / 1000)
+
+
+@dataclass
+class Probit:
+    """The paper's Model 2."""
+
+    p: int
+
+    def sample(self, n, rng):
+        return *probit(self.p).sample(n, rng), None
+
+    def scores(self, params):
+        """The scores of a rule as a mixture of normals: each one's label, mass, mean and SD."""
+        law = probit(self.p).margins(params)
+        mean, sd = law.offset + law.gain * law.t, np.sqrt(max(law.covariance.item(), 0))
+        return np.sign(law.t), law.mass, mean, sd
+
+
+@dataclass
+class Normal:
+    """Two normal classes, `distance` apart along the first `q` of `p` independent columns.
+
+    The rows of a group share a class and half their variance.
+    """
+
+    p: int
+    q: int
+    distance: float
+    prevalence: float = 0.5
+    group: int = 1
+
+    @property
+    def shift(self):
+        return (np.arange(self.p) < self.q) * self.distance / np.sqrt(self.q) / 2
+
+    def sample(self, n, rng):
+        groups, y = np.arange(n) // self.group, np.zeros(1)
+        while min(np.sum(y > 0), np.sum(y < 0)) < 4:
+            y = np.where(rng.random(n // self.group) < self.prevalence, 1, -1)
+        noise = rng.normal(size=(len(y), self.p))[groups] + rng.normal(size=(n, self.p))
+        X = np.outer(y[groups], self.shift) + noise / np.sqrt(2)
+        return y[groups], X, groups if self.group > 1 else None
+
+    def scores(self, params):
+        y, intercept, slopes = np.array([-1, 1]), params[0], params[1:]
+        mass = np.array([1 - self.prevalence, self.prevalence])
+        return y, mass, intercept + y * (slopes @ self.shift), np.linalg.norm(slopes)
+
+
+CASES = [
+    ("Model 2, p = 5", Probit(5), 40),
+    ("Model 2, p = 10", Probit(10), 200),
+    ("Model 2, p = 5", Probit(5), 1000),
+    ("Model 2, p = 200", Probit(200), 80),
+    ("Dense signal, p = 100", Normal(100, 100, 3), 60),
+    ("Noise, p = 50", Normal(50, 1, 0), 100),
+    ("Almost separable, p = 5", Normal(5, 2, 4.5), 100),
+    ("5% positive, p = 10", Normal(10, 3, 2, prevalence=0.05), 200),
+    ("Groups of 8, p = 10", Normal(10, 3, 2, group=8), 160),
+]
+
+
+def truth(design, res):
+    """A fit's measures in the population, by quadrature."""
+    y, mass, mean, sd = design.scores(res.params.to_numpy())
+    scores = np.add.outer(mean, sd * NORMAL).ravel()
+    seen, probs = (res.predict(which=which).to_numpy() for which in ("score", "prob"))
+    sure = np.abs(logit(probs)) > 25
+    line = np.linalg.lstsq(np.c_[seen, np.ones(len(seen))][~sure], logit(probs[~sure]))[0]
+    probs, weight = expit(line[0] * scores + line[1]), mass.repeat(len(NORMAL))
+    found = two_class_measures(scores, probs, scores > res.threshold, y.repeat(len(NORMAL)), weight)
+    return np.array([found[name] for name in MEASURES])

@@ -1,0 +1,72 @@
+"""What the fit of one split predicts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+from masvm._core.metrics import log_odds
+from masvm._design import Inputs, Labels
+from masvm._util.arrays import Floats, Ints
+
+# Scores are on the scale of the margin, 1, so a smaller spread than this is rounding.
+_NO_SPREAD = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """An entry for each time that a row was predicted.
+
+    Attributes
+    ----------
+    split, row : ndarray
+        Positions among the splits, and in the design.
+    predicted : ndarray
+        The class's position, or -1 if the fit could not score the row.
+    probs : ndarray, shape (tests, classes)
+    scores : ndarray, shape (tests, classes)
+        Larger for a likelier class: minus and plus the score, or else each class's log-odds.
+    standardised : ndarray, shape (tests, classes)
+        `scores`, by their mean and SD on the fit's training rows. Only these compare across
+        fits: leaving out a positive row lowers the intercept, and with it that row's score.
+    """
+
+    split: Ints
+    row: Ints
+    predicted: Ints
+    probs: Floats
+    scores: Floats
+    standardised: Floats
+
+    @classmethod
+    def of(
+        cls, fit: Any, labels: Labels, split: int, train: Ints, test: Ints, raw: Inputs
+    ) -> tuple[Self, Self]:
+        """Predict the fit's own rows, `train`, and the rows `test`, whose data are `raw`."""
+        own, new = _predict(fit, labels, None), _predict(fit, labels, raw)
+        mean, spread = own[-1].mean(axis=0), own[-1].std(axis=0)
+        spread[spread < _NO_SPREAD] = np.inf
+        trained, tested = (
+            cls(np.full(len(rows), split), rows, *parts, (parts[-1] - mean) / spread)
+            for rows, parts in ((train, own), (test, new))
+        )
+        return trained, tested
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """Put the tests of several splits together."""
+        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+
+    def take(self, tests: Any) -> Self:
+        """Return some of the tests."""
+        return type(self)(*(getattr(self, f.name)[tests] for f in fields(self)))
+
+
+def _predict(fit: Any, labels: Labels, rows: Inputs | None) -> tuple[Ints, Floats, Floats]:
+    predicted = labels.to_codes(fit.predict(rows))
+    probs = fit.predict(rows, which="prob").to_numpy()
+    if probs.ndim == 2:
+        return predicted, probs, log_odds(probs)
+    scores = fit.predict(rows, which="score").to_numpy()
+    return predicted, np.column_stack([1 - probs, probs]), np.column_stack([-scores, scores])

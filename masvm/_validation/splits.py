@@ -1,0 +1,118 @@
+"""The outer splits that a `cv` argument describes."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from masvm._core.folds import assign_folds, require_several
+from masvm._design import Design, Inputs
+from masvm._design.source import row_labels, row_values
+from masvm._util.arrays import Ints
+from masvm._util.checks import choice, is_list, whole_number
+
+_KINDS = "a number of folds, a fold label for each row, a splitter or (train, test) pairs"
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Rows to test and rows to train on, as positions in the design."""
+
+    repeat: int
+    fold: int
+    test: Ints
+    #: None for all the others, which leave-one-out could not afford to list.
+    listed: Ints | None = None
+
+    def train(self, n: int) -> Ints:
+        """Return the training rows, out of `n`."""
+        return np.delete(np.arange(n), self.test) if self.listed is None else self.listed
+
+
+def outer_splits(
+    inputs: Inputs, design: Design, cv: Any, repeats: int, groups: Any, seed: int
+) -> list[Split]:
+    """Return the checked splits. The user's positions count every row, dropped or not."""
+    n, repeats = len(design.codes), whole_number(repeats, "repeats", 1)
+    if design.groups is not None:
+        require_several(design.groups, design.sample_weight, "groups puts every row in one group")
+    splits: Iterable[Split]
+    if isinstance(cv, int | float | np.number):
+        strata = design.codes, design.sample_weight, whole_number(cv, "cv", 2), design.groups
+        seeds = np.random.SeedSequence(seed).generate_state(repeats).tolist()
+        splits = chain(*(_partition(assign_folds(*strata, s), r) for r, s in enumerate(seeds)))
+    elif repeats > 1:
+        raise ValueError("repeats needs a number of folds as cv: other splits are fixed.")
+    elif hasattr(cv, "split") and not isinstance(cv, str | bytes):
+        splits = _from_pairs(design, _ask_splitter(cv, inputs, design, groups))
+    elif not is_list(cv):
+        choice(cv, "cv", ("loo",), _KINDS)
+        splits = _partition(np.arange(n) if design.groups is None else design.groups)
+    else:
+        first = next(items := iter(cv), None)
+        if is_list(first) and all(map(is_list, first)):  # type: ignore[arg-type]
+            splits = _from_pairs(design, chain([first], items))
+        else:
+            labels = cv if hasattr(cv, "__len__") else [first, *items]
+            splits = _partition(_from_labels(inputs, design, labels))
+    if tested := [_checked(design, s) for s in splits if design.sample_weight[s.test].any()]:
+        return tested
+    raise ValueError("cv has no split that tests a complete row with a positive weight.")
+
+
+def _partition(folds: Ints, repeat: int = 0) -> Iterator[Split]:
+    tests = np.split(np.argsort(folds, kind="stable"), np.bincount(folds).cumsum()[:-1])
+    return (Split(repeat, fold, test) for fold, test in enumerate(tests))
+
+
+def _from_labels(inputs: Inputs, design: Design, labels: Any) -> Ints:
+    folds = pd.factorize(row_values(inputs.source, labels, "cv")[0][design.kept], sort=True)[0]
+    if folds.min() < 0:
+        raise ValueError(f"cv has no fold label for row {design.index[folds.argmin()]!r}.")
+    require_several(folds, design.sample_weight, "cv puts every row in one fold")
+    return folds
+
+
+def _ask_splitter(splitter: Any, inputs: Inputs, design: Design, groups: Any) -> Iterable[Any]:
+    """Show a splitter every row's label in the index, its class and its group."""
+    rows = pd.DataFrame(index=row_labels(inputs.source.index, inputs.rows))
+    classes = np.full(inputs.rows, np.bincount(design.codes).argmax())
+    classes[design.kept] = design.codes
+    if groups is not None:
+        groups = pd.factorize(row_values(inputs.source, groups, "groups")[0], sort=True)[0].clip(0)
+    return splitter.split(rows, classes, groups)
+
+
+def _from_pairs(design: Design, pairs: Iterable[Any]) -> Iterator[Split]:
+    position = np.where(design.kept, design.kept.cumsum() - 1, -1)
+    for fold, pair in enumerate(pairs):
+        try:
+            train, test = (position[rows if len(rows) else []] for rows in map(np.asarray, pair))
+        except (IndexError, TypeError, ValueError) as error:
+            raise ValueError(
+                f"cv must hold (train, test) pairs of positions or masks for {len(position)} "
+                f"rows, but split {fold} does not: {error}"
+            ) from None
+        split, train = Split(0, fold, np.unique(test[test >= 0])), train[train >= 0]
+        is_rest = np.array_equal(train, split.train(len(design.codes)))
+        yield split if is_rest else Split(0, fold, split.test, train)
+
+
+def _checked(design: Design, split: Split) -> Split:
+    """Refuse a split that would leak, or that leaves too little to train on."""
+    train, test, classes = split.train(len(design.codes)), split.test, design.labels.classes
+    for kind, of in (("", np.arange(len(design.codes))), ("the group of ", design.groups)):
+        if of is not None and (both := np.isin(of[test], of[train])).any():
+            row = design.index[test[both]].tolist()[0]
+            raise ValueError(f"Split {split.fold} of cv both trains on and tests {kind}row {row!r}.")
+    sizes = np.bincount(design.codes[train], design.sample_weight[train] > 0, len(classes))
+    if sizes.min() < 2:
+        raise ValueError(
+            f"Split {split.fold} of cv has {sizes.min():.0f} training rows of class "
+            f"{classes[sizes.argmin()]!r}, and a fit needs two. Use splits that train on more of "
+            "that class, or merge it with another."
+        )
+    return split
