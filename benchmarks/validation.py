@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, logit, ndtri
+from sklearn.model_selection import TimeSeriesSplit
 from timing import header, row
 
 import masvm
@@ -13,6 +14,11 @@ from masvm.simulate import probit
 
 MEASURES = ["error", "auc", "brier", "log_loss"]
 QUIET = {"n_jobs": 1, "progress": False}
+MODELS = {
+    "default": (masvm.MASVM, {}),
+    "nested": (masvm.MASVM, {"library": "nested"}),
+    "ridge": (masvm.LinearSVM, {"penalty": "l2", "alpha": 0.3}),
+}
 NORMAL = ndtri((np.arange(1000) + 0.5) / 1000)
 
 
@@ -74,6 +80,8 @@ CASES = [
     ("5% positive, p = 10", Normal(10, 3, 2, prevalence=0.05), 200),
     ("Groups of 8, p = 10", Normal(10, 3, 2, group=8), 160),
 ]
+# A quarter of these rows is enough to fit.
+IN_TIME_ORDER = ["Model 2, p = 10", "Model 2, p = 200", "Noise, p = 50"]
 
 
 def truth(design, res):
@@ -86,3 +94,42 @@ def truth(design, res):
     probs, weight = expit(line[0] * scores + line[1]), mass.repeat(len(NORMAL))
     found = two_class_measures(scores, probs, scores > res.threshold, y.repeat(len(NORMAL)), weight)
     return np.array([found[name] for name in MEASURES])
+
+
+def study(design, n, seed, models, cv):
+    """The two models' tables and that of their difference, with the truth as a last column."""
+    y, X, groups = design.sample(n, np.random.default_rng(seed))
+    checks, truths = [], []
+    for name in models:
+        model, options = MODELS[name]
+        model, options = model(y, X), {"groups": groups, **options, **QUIET}
+        checks.append(model.validate(cv, **options))
+        truths.append(truth(design, model.fit(**options)))
+    tables = [check.table for check in checks] + [checks[0].compare(checks[1])]
+    return [np.c_[t, true] for t, true in zip(tables, [*truths, truths[0] - truths[1]], strict=True)]
+
+
+def cells(tables):
+    """Each measure's coverage, and the error's median width over the ideal fixed width."""
+    estimate, lower, upper, true = tables.T
+    covered = np.mean((lower - 1e-9 <= true) & (true <= upper + 1e-9), axis=1)
+    ideal = 2 * np.quantile(np.abs(estimate - true)[0], 0.95)
+    return *(f"{100 * c:.0f}" for c in covered), f"{np.median((upper - lower)[0]) / ideal:.1f}"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--samples", type=int, default=100, help="for each design")
+    parser.add_argument("--models", nargs=2, choices=MODELS, default=["default", "ridge"])
+    parser.add_argument("--cv", default="5", help="a number of folds, or 'time'")
+    args = parser.parse_args()
+    cv = TimeSeriesSplit(3) if args.cv == "time" else int(args.cv)
+    cases = [case for case in CASES if args.cv != "time" or case[0] in IN_TIME_ORDER]
+    found = [
+        np.array([study(design, n, seed, args.models, cv) for seed in range(args.samples)])
+        for _, design, n in cases
+    ]
+    for k, name in enumerate([*args.models, "difference"]):
+        header(f"Design ({name})", "n", "Error", "AUC", "Brier", "Log loss", "Width / ideal")
+        for (case, _, n), tables in zip(cases, found, strict=True):
+            row(case, n, *cells(tables[:, k]))

@@ -160,9 +160,11 @@ class ValidationResults:
         tests = self._tests.take(both)
         ours, theirs = measure(tests, self._truth), measure(other._tests.take(both), other._truth)
         rows, sizes = {}, self._sizes(tests)
+        same = np.array_equal(tests.scores, other._tests.scores[both])
         for name, own in zip(ours, self._apparent - other._apparent, strict=True):
             gap = ours[name].value - theirs[name].value
-            rows[name] = gap, *difference_limits(ours[name], theirs[name], gap - own, sizes, alpha)
+            ends = difference_limits(ours[name], theirs[name], gap - own, sizes, alpha)
+            rows[name] = (gap, gap, gap) if same else (gap, *ends)
         return pd.DataFrame.from_dict(rows, "index", columns=["estimate", "lower", "upper"])
 
     def summary(self) -> "Summary":
