@@ -106,7 +106,9 @@ def study(design, n, seed, models, cv):
         checks.append(model.validate(cv, **options))
         truths.append(truth(design, model.fit(**options)))
     tables = [check.table for check in checks] + [checks[0].compare(checks[1])]
-    return [np.c_[t, true] for t, true in zip(tables, [*truths, truths[0] - truths[1]], strict=True)]
+    return [
+        np.c_[t, true] for t, true in zip(tables, [*truths, truths[0] - truths[1]], strict=True)
+    ]
 
 
 def cells(tables):

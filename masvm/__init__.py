@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from masvm._multiclass.results import MulticlassResults
     from masvm._results.evaluation import Evaluation
     from masvm._runtime import SolverError
+    from masvm._validation.results import ValidationResults
 
 __version__ = "0.1.0"
 
@@ -33,6 +34,7 @@ __all__ = [
     "MASVMResults",
     "MulticlassResults",
     "SolverError",
+    "ValidationResults",
     "__version__",
     "load",
 ]
@@ -48,6 +50,7 @@ _HOMES = {
     "MASVMResults": "_averaging.results",
     "MulticlassResults": "_multiclass.results",
     "SolverError": "_runtime",
+    "ValidationResults": "_validation.results",
     "load": "_loading",
 }
 _SUBMODULES = ("roc", "simulate", "sklearn")

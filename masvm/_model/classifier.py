@@ -16,12 +16,13 @@ from masvm._results.two_class import TwoClassResults
 from masvm._util.arrays import Floats, Ints
 from masvm._util.checks import choice
 from masvm._util.memory import require_memory
+from masvm._validation.model import Validatable
 
 ClassWeight = str | Mapping[Any, float] | None
 Results = TypeVar("Results", bound=TwoClassResults)
 
 
-class Classifier:
+class Classifier(Validatable):
     """Labels and their covariates, checked and ready to fit."""
 
     _default_missing: ClassVar[str]

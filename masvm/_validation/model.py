@@ -21,8 +21,11 @@ class Validatable:
     """A model whose whole fit can be repeated on some of its raw rows."""
 
     _inputs: Inputs
-    _on_rows: Callable[[Ints], Self]
     fit: Callable[..., Any]
+
+    def _on_rows(self, rows: Ints) -> Self:
+        """Return the same model on some of the raw rows."""
+        raise NotImplementedError
 
     def validate(
         self,

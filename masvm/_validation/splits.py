@@ -107,7 +107,9 @@ def _checked(design: Design, split: Split) -> Split:
     for kind, of in (("", np.arange(len(design.codes))), ("the group of ", design.groups)):
         if of is not None and (both := np.isin(of[test], of[train])).any():
             row = design.index[test[both]].tolist()[0]
-            raise ValueError(f"Split {split.fold} of cv both trains on and tests {kind}row {row!r}.")
+            raise ValueError(
+                f"Split {split.fold} of cv both trains on and tests {kind}row {row!r}."
+            )
     sizes = np.bincount(design.codes[train], design.sample_weight[train] > 0, len(classes))
     if sizes.min() < 2:
         raise ValueError(

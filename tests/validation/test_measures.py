@@ -34,7 +34,9 @@ def test_the_auc_is_the_weighted_mean_of_the_splits(seed):
     parts = [split == k for k in range(3)]
     areas = [roc_auc_score(codes[k], scores[k], sample_weight=weight[k]) for k in parts]
     expected = np.average(areas, weights=np.bincount(split, weight))
-    assert measures(scores + 5 * split, codes, split, weight)["auc"].value == pytest.approx(expected)
+    assert measures(scores + 5 * split, codes, split, weight)["auc"].value == pytest.approx(
+        expected
+    )
 
 
 def test_the_influence_on_the_auc_is_delongs():

@@ -5,13 +5,13 @@ import threading
 import numpy as np
 import pandas as pd
 import pytest
+from helpers.cluster import on_cluster
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 from scipy import sparse
 from sklearn import metrics as sk
 from sklearn import model_selection as ms
 
-from helpers.cluster import on_cluster
 from masvm import MASVM, LinearSVM
 from masvm.simulate import probit
 
@@ -50,7 +50,10 @@ def test_each_fold_is_a_fit_to_the_raw_rows_of_the_others(data, model, options):
     assert held.index.equals(data.index)
     assert held.groupby(data["id"])["fold"].nunique().eq(1).all()
     for fold, own in held.groupby("fold"):
-        fit, test = build(data[held["fold"] != fold]).fit(groups="id", **options), data.loc[own.index]
+        fit, test = (
+            build(data[held["fold"] != fold]).fit(groups="id", **options),
+            data.loc[own.index],
+        )
         assert_array_equal(own["class"], fit.predict(test))
         for which in ("score", "prob"):
             assert_allclose(own[which], fit.predict(test, which), atol=1e-9)
@@ -175,7 +178,9 @@ def test_the_auc_of_noise_is_one_half(cv, n, samples):
 
 
 def test_compare(data):
-    good, poor = (linear(data, f"y ~ {terms}").validate(**QUICK) for terms in ("a + b + c + d", "w"))
+    good, poor = (
+        linear(data, f"y ~ {terms}").validate(**QUICK) for terms in ("a + b + c + d", "w")
+    )
     found = good.compare(poor)
     assert_allclose(found["estimate"], good.table["estimate"] - poor.table["estimate"])
     assert found.loc["auc", "lower"] > 0 > found.drop("auc")["upper"].max()
