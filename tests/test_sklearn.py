@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from scipy.special import expit
 from sklearn.datasets import load_wine
 from sklearn.feature_selection import SelectFromModel
 from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit, cross_val_score
@@ -10,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from masvm import MASVM
+from masvm import MASVM, ImputationWarning
 from masvm.simulate import probit
 from masvm.sklearn import MASVMClassifier
 
@@ -45,7 +46,7 @@ def test_decisions_agree_with_predictions_when_classes_are_rebalanced(probabilit
     rng = np.random.default_rng(1)
     y = rng.random(400) < 0.15
     X = rng.normal(size=(400, 3)) + signal * y[:, None]
-    model = MASVMClassifier(probability=probability).fit(X, y)
+    model = MASVMClassifier(library="nested", probability=probability).fit(X, y)
     assert model.results_.threshold != 0
     decisions = model.decision_function(sparse.csr_array(X))
     np.testing.assert_allclose(decisions, X @ model.coef_[0] + model.intercept_, atol=1e-12)
@@ -80,5 +81,37 @@ def test_pipelines_searches_and_many_classes():
     X, y = load_wine(return_X_y=True, as_frame=True)
     several = OneVsRestClassifier(MASVMClassifier(probability=True))
     assert cross_val_score(several, X, y, cv=3).mean() > 0.88
-    with pytest.raises(ValueError, match="OneVsRestClassifier"):
-        MASVMClassifier().fit(X, y)
+    model = MASVMClassifier(probability=True).fit(X, y)
+    np.testing.assert_allclose(model.predict_proba(X), MASVM(y, X).fit().predict(which="prob"))
+    log_odds = X.to_numpy() @ model.coef_[2] + model.intercept_[2]
+    np.testing.assert_allclose(expit(log_odds), model.results_.pairs[1, 2].predict(X, "prob"))
+
+
+def test_a_column_named_intercept_is_like_any_other():
+    y, X = probit(5).sample(100, 0)
+    frame = pd.DataFrame(np.c_[np.ones(100), X], columns=["Intercept", *"abcde"])
+    named, plain = (MASVMClassifier().fit(data, y) for data in (frame, frame.to_numpy()))
+    np.testing.assert_allclose(named.coef_, plain.coef_)
+    np.testing.assert_array_equal(named.predict(frame), plain.predict(frame.to_numpy()))
+
+
+def test_missing_cells_are_filled():
+    y, X = probit(5).sample(200, 0)
+    X[(y > 0) & (np.arange(200) % 2 == 0), 1] = np.nan
+    model, complete = MASVMClassifier().fit(X, y), ~np.isnan(X).any(axis=1)
+    scores = model.decision_function(X)
+    np.testing.assert_allclose(scores, MASVM(y, X).fit().predict(which="score"))
+    np.testing.assert_allclose(scores[complete], X[complete] @ model.coef_[0] + model.intercept_)
+    with pytest.warns(ImputationWarning):
+        assert np.isfinite(model.decision_function(np.full((1, 5), np.nan))).all()
+    with pytest.raises(ValueError, match="NaN"):
+        MASVMClassifier(missing="raise").fit(X, y)
+
+
+def test_masks_as_splits_and_one_weight_for_all():
+    y, X = probit(5).sample(90, 3)
+    folds = np.arange(90) % 3
+    masks = [(folds != fold, folds == fold) for fold in range(3)]
+    by_masks = MASVMClassifier(cv=masks).fit(X, y, sample_weight=2.0)
+    by_labels = MASVMClassifier(cv=folds).fit(X, y, sample_weight=np.full(90, 2))
+    np.testing.assert_array_equal(by_masks.coef_, by_labels.coef_)

@@ -9,7 +9,6 @@ from masvm._averaging.results import MASVMResults
 from masvm._families.libraries import LIBRARIES, average_pairs
 from masvm._model.classifier import Classifier
 from masvm._model.tasks import Task
-from masvm._multiclass.results import MulticlassResults
 from masvm._util.workers import Workers
 
 

@@ -38,14 +38,12 @@ def summarise(res: AveragedFit, max_rows: int | None) -> Summary:
     """Return the summary, with at most `max_rows` candidates and slopes."""
     if max_rows is not None:
         whole_number(max_rows, "max_rows", 1)
-    exact, tables = np.array(res._candidates.exact), []
-    if exact.any():
-        tables.append(_candidates(res, max_rows))
-    if not exact.all():
-        title = "Other families" if exact.any() else "Families of candidates"
-        tables.append(_families(title, res.model_table[~exact]))
-    tables.append(_terms(res, max_rows) if res._rule.parts else _coefficients(res, max_rows))
-    return Summary(_METHODS[res._settings.weighting], _facts(res), tables, _notes(res))
+    effects = _terms(res, max_rows) if res._rule.parts else _coefficients(res, max_rows)
+    tables = [_candidates(res, max_rows), effects]
+    title = _METHODS[res._settings.weighting]
+    if res._average.log_odds:
+        title = "MA-SVM Results: families weighted by held-out log loss"
+    return Summary(title, _facts(res), tables, _notes(res))
 
 
 def _facts(res: AveragedFit) -> Facts:
@@ -84,17 +82,6 @@ def _ordering(res: AveragedFit) -> str:
     return _ORDERINGS[settings.order] if isinstance(settings.order, str) else "given"
 
 
-def _families(title: str, candidates: pd.DataFrame) -> Table:
-    families = candidates.groupby("family", sort=False)
-    table = families.agg({"columns": "max", "cv_loss": "min", "weight": "sum"})
-    if families.ngroups == len(candidates):
-        table.columns = ["columns", "CV loss", "weight"]
-    else:
-        table.columns = ["most columns", "best CV loss", "weight"]
-        table.insert(0, "candidates", families.size())
-    return Table.from_frame(title, table)
-
-
 def _coefficients(res: AveragedFit, max_rows: int | None) -> Table:
     widths = np.diff(res._encoder.starts)
     holding = pd.Series(np.r_[np.nan, res.term_weights.to_numpy().repeat(widths)], res.params.index)
@@ -121,30 +108,41 @@ def _terms(res: AveragedFit, max_rows: int | None) -> Table:
 
 
 def _candidates(res: AveragedFit, max_rows: int | None) -> Table:
-    shown = listed = res.model_table[np.array(res._candidates.exact)]
-    alone = len(listed) == len(res.weights)
-    title = "Candidates" if alone else "Nested candidates"
-    if max_rows is not None and len(shown) > max_rows:
+    """List the paper's candidates, and below them a row for each other family."""
+    exact = np.array(res._candidates.exact)
+    shown, families = res.model_table[exact], res.model_table[~exact].groupby("family", sort=False)
+    title = "Candidates" if exact.all() else "Nested candidates"
+    room = len(shown) if max_rows is None else max(max_rows - families.ngroups, (max_rows + 1) // 2)
+    if len(shown) > room:
         weighted = shown[shown["weight"] > 0] if shown["weight"].any() else shown
-        shown = weighted.nlargest(max_rows, "weight").sort_index()
-        title += f": the {len(shown)} of {len(listed)} with "
-        if len(shown) == len(weighted):
-            title += "any weight"
-        else:
-            title += f"most weight, {shown['weight'].sum():.2f} in all"
-    rows, above = [], None
-    for number, family, *figures in shown.itertuples(name=None):
-        terms = res.candidates[number - 1]
+        shown = weighted.nlargest(room, "weight").sort_index()
+        most = "any" if len(shown) == len(weighted) else "most"
+        title += f" (the {len(shown)} of {exact.sum()} with {most} weight)"
+    if families.ngroups:
+        title = f"{title}, then other families" if exact.any() else "Families of candidates"
+    agreement, above = res.fold_agreement, None
+    rows: list[list[object]] = []
+    for number, family, columns, loss, weight in shown.itertuples(name=None):
+        terms = [res._encoder.terms[term] for term in res._candidates.terms[number - 1]]
         if family == "nested" and above and terms[: len(above)] == above != terms:
             described = "+ " + _fit_to_width(terms[len(above) :])
         else:
             described = _fit_to_width(terms) or "intercept only"
-        if res.fold_agreement is not None:
-            figures.insert(1, f"{res.fold_agreement[number]:.0%}")
-        rows.append([number, described, *figures])
+        agrees = [] if agreement is None else [f"{agreement[number]:.0%}"]
+        rows.append([number, described, columns, *agrees, loss, f"{weight:.4f}"])
         above = terms
-    agreement = [] if res.fold_agreement is None else ["folds agree"]
-    headers = ["", "terms", "columns", *agreement, "CV loss", "weight"]
+    for family, own in families:
+        figures = own["cv_loss"].min(), f"{own['weight'].sum():.4f}"
+        blank = [None] * (agreement is not None)
+        rows.append([None, f"{family} family", int(own["columns"].max()), *blank, *figures])
+    headers = [
+        "",
+        "terms",
+        "columns",
+        *["folds agree"] * (agreement is not None),
+        "CV loss",
+        "weight",
+    ]
     return Table(title, headers, rows, "ll".ljust(len(headers), "r"))
 
 
@@ -170,12 +168,7 @@ def _notes(res: AveragedFit) -> list[str]:
     if all(fitted.exact):
         notes += _step_notes(res)
     elif any(fitted.exact):
-        others = fitted.validation[fitted.exact.index(False)]
-        notes.append(
-            "K, k_bar, the validation and the rates describe the nested candidates. The other "
-            f"families are held out by {others}"
-            + (", and families are weighted by log loss." if res._average.log_odds else ".")
-        )
+        notes.append("The validation, k_bar and the rates are those of the nested candidates.")
     if res._rule.parts:
         return [*notes, "The rule is not linear: params is only a part of it. See plot_terms()."]
     return [*notes, "A term is 0 in candidates that lack it; the others make up its 'term weight'."]

@@ -11,7 +11,6 @@ from masvm._linear.tuning import CRITERIA, LinearSettings
 from masvm._model.classifier import Classifier
 from masvm._model.cv_argument import check_cv
 from masvm._model.tasks import Task
-from masvm._multiclass.results import MulticlassResults
 from masvm._solvers.penalties import concavity
 from masvm._util.arrays import Floats
 from masvm._util.checks import choice, seed

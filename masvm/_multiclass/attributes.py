@@ -144,8 +144,7 @@ class CoupledFit(PlottedPredictor):
         added = [
             fit._term_effect(term, pick(values, self._reads, fit._reads)) for fit in self._fits
         ]
-        by_class = np.hstack(added) @ self._to_classes
-        return by_class - by_class.mean(axis=0)
+        return np.hstack(added) @ self._to_classes
 
     @cached_property
     def pairs(self) -> Pairs:

@@ -92,11 +92,12 @@ def terms(axes: Any, panels: Sequence[TermPanel], quantity: str) -> np.ndarray:
 def _term(ax: "Axes", panel: TermPanel) -> None:
     x, size = panel.x, len(panel.x.values)
     ax.axhline(0, color="0.8", linewidth=0.8)
-    for name, curve in panel.curves.items():
+    apart = x.discrete * 0.4 * (np.arange(len(panel.curves)) / len(panel.curves))
+    for shift, (name, curve) in zip(apart - apart.mean(), panel.curves.items(), strict=True):
         style = "o" if x.discrete else "-"
-        (line,) = ax.plot(x.places, curve[:size], style, label=literal(name) or None)
+        (line,) = ax.plot(x.places + shift, curve[:size], style, label=literal(name) or None)
         if len(curve) > size:
-            label = "if missing" if len(panel.curves) == 1 else None
+            label = "if missing" if name == next(reversed(panel.curves)) else None
             ax.axhline(curve[size], color=line.get_color(), linestyle=":", label=label)
     rug = x.marks(0)[_thinned(len(x.observed))]
     bottom = ax.get_xaxis_transform()

@@ -33,8 +33,8 @@ def cv(ax: "Axes | None", candidates: pd.DataFrame, cv_loss: float, null_loss: f
     ax = canvas.axes(ax)
     families = candidates.groupby("family", sort=False)["cv_loss"]
     for family, loss in families:
-        line = "none" if family == "given" else "-"
-        label = "Candidate" if families.ngroups == 1 else family if len(loss) > 1 else None
+        line = "-" if family == "nested" else "none"
+        label = "Candidate" if families.ngroups == 1 else family
         marker = "." if len(loss) > 1 else "o"
         ax.plot(loss.index, loss.to_numpy(), marker=marker, linestyle=line, label=label)
     used = candidates[candidates["weight"] > 0]
@@ -48,7 +48,7 @@ def cv(ax: "Axes | None", candidates: pd.DataFrame, cv_loss: float, null_loss: f
         ax.locator_params(axis="y", subs=(1, 2, 5))
         ax.yaxis.set_major_formatter("{x:g}")
     ax.set(ylabel="Held-out hinge loss", title="Cross-validation")
-    ax.legend()
+    ax.legend(fontsize="small")
     return _number_candidates(ax, candidates)
 
 

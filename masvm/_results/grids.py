@@ -87,6 +87,8 @@ def term_panel(
     for case, held in cases.items():
         columns, values = _design_rows(encoder, rows, [term], {x.name: points, **held})
         traced = _evaluate(contribution, reads, np.zeros(len(reads)), columns, values)
+        if len(names) > 1:  # Each pair of classes has a centre of its own.
+            traced -= traced[: len(x.values)].mean(axis=0)
         curves |= {case or name: curve for name, curve in zip(names, traced.T, strict=True)}
     return TermPanel(encoder.terms[term], x, curves)
 

@@ -8,6 +8,7 @@ from helpers import oracle
 from scipy.stats import mannwhitneyu
 
 from masvm import MASVM
+from masvm._core.metrics import COUNTS
 
 
 def sample(n=60, seed=0):
@@ -91,7 +92,7 @@ def test_fold_labels_follow_the_rows_that_are_kept():
     y, X = sample()
     X.iloc[3, 0] = np.nan
     folds = pd.Series(np.resize(["u", "v", "w"], len(y)), X.index)
-    res = MASVM(y, X).fit(candidates=[["a", "b"]], cv=folds)
+    res = MASVM(y, X, missing="drop").fit(candidates=[["a", "b"]], cv=folds)
     kept = X["a"].notna().to_numpy()
     Z, rows = oracle.standardised(X.loc[kept, ["a", "b"]].to_numpy()), folds[kept].to_numpy() == "v"
     expected = oracle.held_out_margins(Z, signs(y)[kept], np.flatnonzero(rows))
@@ -108,7 +109,7 @@ def test_a_seed_can_be_a_generator():
 
 def test_select_clips_its_scores():
     y, X = sample()
-    margins = MASVM(y, X).fit().cv_margins.clip(-1, 1)
+    margins = MASVM(y, X).fit(library="nested").cv_margins.clip(-1, 1)
     res = MASVM(y, X).fit(weighting="select")
     losses = hinge(margins)
     assert res.weights.tolist() == np.eye(4)[losses.argmin()].tolist()
@@ -184,7 +185,7 @@ def test_rows_on_the_boundary_get_one_class_in_any_units():
     x = np.repeat([0.0, 1, 2], 20)
     y = np.r_[np.zeros(20), np.tile([0, 1], 10), np.ones(20)]
     for scaled in (x, 0.1 * x + 0.7, x / 3 - 11):
-        res = MASVM(y, scaled).fit(cv=np.arange(60) // 2 % 5)
+        res = MASVM(y, scaled).fit(library="nested", cv=np.arange(60) // 2 % 5)
         assert (res.predict(which="score")[20:40] == 0).all()
         assert res.predict(scaled).tolist() == res.predict().tolist() == [0] * 40 + [1] * 20
 
@@ -196,18 +197,19 @@ def test_evaluate_counts_by_hand():
     scores, predicted = res.predict(X, "score"), res.predict(X)
     counts = pd.crosstab(y, predicted).to_numpy().ravel()
     expected = [(predicted != y).mean(), hinge(signs(y) * scores), area(scores, y == "yes")]
-    np.testing.assert_allclose(res.evaluate(X, y), [*expected, *counts, 200, 0])
+    names = ["error", "hinge_loss", "auc", *COUNTS, "nobs", "n_dropped"]
+    np.testing.assert_allclose(res.evaluate(X, y)[names], [*expected, *counts, 200, 0])
 
     copies = np.arange(200) % 3
     rows = np.repeat(np.arange(200), copies)
     repeated = res.evaluate(X.iloc[rows], y.iloc[rows])
-    np.testing.assert_allclose(res.evaluate(X, y, sample_weight=copies)[:7], repeated[:7])
+    np.testing.assert_allclose(res.evaluate(X, y, sample_weight=copies)[:-2], repeated[:-2])
 
 
 def test_evaluate_with_gaps_or_one_class():
     y, X = sample()
     data = X.assign(y=y)
-    res = MASVM.from_formula("y ~ a + b", data).fit()
+    res = MASVM.from_formula("y ~ a + b", data, missing="drop").fit()
     gaps = data.assign(y=y.mask(y.index == "r1"), a=X["a"].mask(y.index == "r2"))
     assert res.evaluate(gaps)[["nobs", "n_dropped"]].tolist() == [58, 2]
     assert np.isnan(res.evaluate(data[y == "yes"])["auc"])
@@ -224,15 +226,15 @@ def unequal(n, seed, shift=0.55):
 @pytest.mark.parametrize("seed", range(3))
 def test_unequal_classes_are_ranked_as_well_as_by_logistic_regression(seed):
     (y, X), (y_new, X_new) = unequal(800, seed), unequal(20_000, 99)
-    assert MASVM(y, X, class_weight=None).fit().predict().nunique() == 1
-    res = MASVM(y, X).fit()
+    assert MASVM(y, X, class_weight=None).fit(library="nested").predict().nunique() == 1
+    res = MASVM(y, X).fit(library="nested")
     logistic = sm.Logit(y, sm.add_constant(X)).fit(disp=False).predict(sm.add_constant(X_new))
     figures = res.evaluate(X_new, y_new)
     assert figures["auc"] > area(logistic, y_new) - 0.015
     assert figures["error"] <= y_new.mean()
     assert np.abs(res.predict(X_new, "prob") - logistic).mean() < 0.04
     assert res.predict(X_new).equals(res.predict(X_new, "prob") > 0.5)
-    balanced = MASVM(y, X, class_weight="balanced").fit()
+    balanced = MASVM(y, X, class_weight="balanced").fit(library="nested")
     np.testing.assert_allclose(res.params, balanced.params, atol=1e-9)
     assert res.threshold > 0 == balanced.threshold
     assert "class_weight='auto'" in str(res.summary())
@@ -242,14 +244,17 @@ def test_auto_balances_classes_that_only_the_sample_weights_make_unequal():
     rng = np.random.default_rng(0)
     y = np.arange(400) % 2
     X = rng.standard_normal((400, 2)) + 0.6 * y[:, None]
-    res = MASVM(y, X, sample_weight=np.where(y, 1, 9)).fit()
+    res = MASVM(y, X, sample_weight=np.where(y, 1, 9)).fit(library="nested")
     assert res.class_weights == pytest.approx({0: 5 / 9, 1: 5})
     assert res.evaluate()["auc"] > 0.7
 
 
 def test_auto_changes_nothing_when_the_fit_has_two_classes():
     y, X = sample()
-    auto, plain = MASVM(y, X).fit(), MASVM(y, X, class_weight=None).fit()
+    auto, plain = (
+        MASVM(y, X).fit(library="nested"),
+        MASVM(y, X, class_weight=None).fit(library="nested"),
+    )
     assert auto.params.equals(plain.params) and auto.threshold == 0
 
 
@@ -283,7 +288,7 @@ def test_the_hessian_diagnostic_nears_its_population_value():
     # With x ~ N(+-1, 1) the best rule meets the margin at x = +-c, and H is diagonal.
     rng = np.random.default_rng(0)
     y = np.resize([-1, 1], 20_000)
-    res = MASVM(y, y + rng.standard_normal(len(y))).fit(cv=2)
+    res = MASVM(y, y + rng.standard_normal(len(y))).fit(library="nested", cv=2)
     c = 1 / res.params["x1"]
     density = c * np.exp(-((c - 1) ** 2) / 2) / np.sqrt(2 * np.pi)
     assert res.diagnostics.min_hessian_eigenvalue[1] == pytest.approx(density * c**2 / 2, rel=0.1)
@@ -296,9 +301,43 @@ def test_one_rare_flag_does_not_hide_the_other_covariates():
     X[y, :3] += 0.5
     X[:, -1] = rng.random(6000) < np.where(y, 0.05, 0.001)
     train, test = (y[:1000], X[:1000]), (X[1000:], y[1000:])
-    plain = MASVM(*train, class_weight=None).fit().evaluate(*test)
+    plain = MASVM(*train, class_weight=None).fit(library="nested").evaluate(*test)
     assert plain["true_positives"] > 0
     assert plain["auc"] < 0.55
-    assert MASVM(*train).fit().evaluate(*test)["auc"] > 0.72
-    # With nothing else to find, the unweighted rule stands.
-    assert MASVM(y[:1000], X[:1000, 3:]).fit().threshold == 0
+    for library in ("nested", "extended"):
+        assert MASVM(*train).fit(library=library).evaluate(*test)["auc"] > 0.72
+
+
+@pytest.mark.parametrize(
+    "described",
+    [{"order": "l1"}, {"n_models": 4}, {"order_folds": 10}, {"weighting": "cv"}],
+    ids=str,
+)
+def test_describing_nested_candidates_gives_the_papers_estimator(described):
+    model = MASVM(*sample())
+    assert model.fit(**described).params.equals(model.fit(library="nested").params)
+
+
+def test_the_default_is_one_linear_rule_around_the_papers_candidates():
+    y, X = sample(40)
+    res = MASVM(y, X).fit()
+    averaged = res.weights @ res.model_params
+    np.testing.assert_allclose(res.params[averaged.index], averaged, atol=1e-12)
+    assert res.threshold == 0 and res.family_weights.sum() == pytest.approx(1)
+    assert res.family_weights["nested"] > 0 and len(res.family_weights) > 1
+    last = res.model_table.query("family == 'nested'").index[-1]
+    exact = oracle.loo_margins(oracle.standardised(X.to_numpy()), signs(y))
+    np.testing.assert_allclose(res.cv_margins[last], exact, atol=1e-5)
+    assert (
+        (res.diagnostics.K, res.diagnostics.k_bar) == (len(res.diagnostics.separable), 5) == (4, 5)
+    )
+
+
+def test_a_step_rule_is_explained_and_the_default_avoids_it():
+    rng = np.random.default_rng(0)
+    male, age = rng.random(600) < 0.6, rng.normal(size=600)
+    y = rng.logistic(size=600) < 1.3 - 2.7 * male - 0.5 * age
+    model = MASVM(y, {"male": male, "age": age})
+    nested, default = model.fit(library="nested"), model.fit()
+    assert any("take only 2 values" in note for note in nested.summary().notes)
+    assert default.params["age"] < 0 and default.cv_auc > nested.evaluate()["auc"] + 0.02

@@ -153,6 +153,6 @@ def test_plots(res):
     ax = res.plot_coefficients()
     age = [label.get_text() for label in ax.get_yticklabels()].index("age")
     assert ax.images[0].get_array()[age].argmax() == 0
-    assert len(res.plot_terms("age")[0].get_legend().get_texts()) == 4
+    assert len(res.plot_terms("log(dose)")[0].get_legend().get_texts()) == 4
     assert len(np.unique(res.plot_boundary("age", "dose").collections[0].get_array())) == 4
     plt.close("all")

@@ -215,6 +215,17 @@ def test_saving_again_keeps_links_and_permissions(fit, path):
     assert masvm.load(path).params.equals(fit.params)
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs permission bits")
+@pytest.mark.parametrize("locked", ["file", "folder"])
+def test_what_is_read_only_is_refused_by_its_own_name(fit, path, locked):
+    path.write_bytes(b"precious")
+    (path if locked == "file" else path.parent).chmod(0o555)
+    with pytest.raises(PermissionError, match=r"fit\.masvm.*read-only"):
+        fit.save(path)
+    path.parent.chmod(0o755)
+    assert path.read_bytes() == b"precious" and list(path.parent.iterdir()) == [path]
+
+
 def test_a_path_that_cannot_be_a_file_is_named(fit, tmp_path):
     with pytest.raises(OSError, match="is not a file"):
         fit.save(tmp_path)
