@@ -56,19 +56,15 @@ class _Pandas(Source):
         return [j for j in places if dtypes[j].kind in "fiub"]
 
     def _block(self, places: Sequence[int]) -> Block:
-        chosen = self.data if isinstance(places, range) else self.data.take(places, axis=1)
         dtypes = [self._dtypes[j] for j in places]
-        if pd.SparseDtype not in set(map(type, dtypes)):
+        dense = pd.SparseDtype not in set(map(type, dtypes))
+        # As read_csv leaves a frame, taking a column costs as much as reading five of a row.
+        if dense and self.rows == 1 and 5 * len(places) > len(self.names):
+            return self.data.iloc[0].take(places).to_numpy(dtype=float, na_value=np.nan)[None]
+        chosen = self.data if isinstance(places, range) else self.data.take(places, axis=1)
+        if dense:
             return self._dense(chosen)
-        # Only a column whose unstored cells are 0 is sparse as a matrix is.
-        kinds = np.array(
-            [
-                d.kind
-                if type(d) is pd.SparseDtype and not pd.isna(d.fill_value) and d.fill_value == 0
-                else ""
-                for d in dtypes
-            ]
-        )
+        kinds = np.array([dtype.kind if _stores_nonzeros(dtype) else "" for dtype in dtypes])
         pieces = []
         for kind in np.unique(kinds):
             part = chosen.iloc[:, kinds == kind]
@@ -109,6 +105,11 @@ class _Vectors(Source):
     def _block(self, places: Sequence[int]) -> Floats:
         reserve_dense(self.rows, len(places))
         return np.array([self.data[j] for j in places], dtype=float).T
+
+
+def _stores_nonzeros(dtype: Any) -> bool:
+    """Say whether a pandas column is sparse as a matrix is: its unstored cells are 0."""
+    return type(dtype) is pd.SparseDtype and not pd.isna(dtype.fill_value) and not dtype.fill_value
 
 
 def _is_real_vector(values: Any) -> bool:

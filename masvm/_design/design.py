@@ -11,6 +11,7 @@ from masvm._design.blocks import Block
 from masvm._design.columns import Level, Vector
 from masvm._design.encoder import Encoder
 from masvm._design.labels import Labels
+from masvm._design.names import ArrayNames
 from masvm._design.source import row_labels
 from masvm._util.arrays import Floats, Ints, Mask
 
@@ -93,12 +94,12 @@ class Design:
         return self.encoder.starts
 
     @property
-    def terms(self) -> list[str]:
+    def terms(self) -> list[str] | ArrayNames:
         """The terms' names."""
         return self.encoder.terms
 
     @property
-    def columns(self) -> list[str]:
+    def columns(self) -> list[str] | ArrayNames:
         """The columns' names."""
         return self.encoder.columns
 

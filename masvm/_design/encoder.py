@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import product
 from typing import Any, Self
@@ -16,7 +16,7 @@ from masvm._design.formula.expressions import Expression
 from masvm._design.labels import Labels
 from masvm._design.layout import Layout
 from masvm._design.matching import match
-from masvm._design.names import INTERCEPT, find_terms
+from masvm._design.names import INTERCEPT, ArrayNames, find_terms
 from masvm._design.new_rows import NewRows
 from masvm._design.source import Rows, Source, row_labels, row_values, shared_index
 from masvm._design.terms import Term, data_columns
@@ -87,13 +87,17 @@ class Encoder:
         return self.layout.starts
 
     @cached_property
-    def terms(self) -> list[str]:
+    def terms(self) -> list[str] | ArrayNames:
         """The terms' names."""
+        if isinstance(self.recipes, ArrayNames):
+            return self.recipes
         return [term if isinstance(term, str) else term.name for term in self.recipes]
 
     @cached_property
-    def columns(self) -> list[str]:
+    def columns(self) -> list[str] | ArrayNames:
         """The design columns' names."""
+        if isinstance(self.recipes, ArrayNames) and not self.layout.indicators:
+            return self.recipes
         names: list[str] = []
         indicators = self.layout.indicators
         for t, term in enumerate(self.recipes):
@@ -194,15 +198,15 @@ class Encoder:
 
     def to_state(self) -> dict[str, Any]:
         """Return the fields to save. Names that are the terms' own are saved once."""
-        fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        state = {field.name: getattr(self, field.name) for field in fields(self)}
         if self.positional is self.recipes:
-            del fields["positional"]
-        return fields
+            del state["positional"]
+        return state
 
     @classmethod
-    def from_state(cls, fields: dict[str, Any]) -> Self:
+    def from_state(cls, state: dict[str, Any]) -> Self:
         """Rebuild a saved encoder."""
-        return cls(**{"positional": fields["layout"].recipes} | fields)
+        return cls(**{"positional": state["layout"].recipes} | state)
 
     def _codes(self, table: Source) -> Ints:
         if self.response is None:

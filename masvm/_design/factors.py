@@ -16,6 +16,7 @@ _DATE = re.compile(
     r"\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}"
     r"|[A-Za-z]{3,9}\.? \d\d?, \d{4})([T\s].*)?"
 )
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 class NotAFactorError(ValueError):
@@ -76,10 +77,11 @@ def require_factor(column: Categories, name: str) -> None:
 
 
 def two_spellings(levels: Iterable[Level]) -> str:
-    """Show two levels that differ only in case or spacing, if there are any."""
+    """Show two levels that differ only in case, spacing or invisible characters, if any do."""
     seen: dict[str, Level] = {}
     for level in levels:
-        other = seen.setdefault(" ".join(tidy_text(str(level)).split()).casefold(), level)
+        text = " ".join(_COLOUR.sub("", tidy_text(str(level))).casefold().split())
+        other = seen.setdefault("".join(filter(str.isprintable, text)), level)
         if other is not level:
             return f"{brief(other)} and {brief(level)}"
     return ""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -77,14 +77,16 @@ class Source:
         if not len(places):
             empty = np.empty((self.rows, 0))
             return names, to_sparse(empty) if sparse and hasattr(self.data, "nnz") else empty
-        if len(places) == len(every) and (places == every or (np.diff(places) == 1).all()):
+        if len(places) == len(every) and (
+            isinstance(places, range) or (np.diff(places) == 1).all()
+        ):
             places = every
         block = self._block(places)
         return names, block if sparse else to_dense(block)
 
     def _places(self, names: Sequence[str]) -> Sequence[int]:
         if isinstance(names, Picked) and names.whole is self.names:
-            return names.places.tolist()
+            return cast(Sequence[int], names.places)
         return range(len(names)) if not self.named and names is self.names else self.locate(names)
 
     def _column(self, place: int) -> Any:

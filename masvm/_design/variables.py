@@ -96,7 +96,13 @@ class Variable:
             raw = C(raw)
         if isinstance(raw, C):
             forced = read_categories(flat(raw, what, rows), what)
-            return cls._factor(expression, forced.tidied(), raw)
+            try:
+                return cls._factor(expression, forced.tidied(), raw)
+            except ValueError:
+                if not factor:
+                    raise
+                # These rows lack a level that the contrasts name. Any others span the same.
+                return cls._factor(expression, forced.tidied(), C(None))
         if expression.code is not None and as_cells(raw).ndim == 2:
             matrix = _matrix(raw, what, rows)
             fields = getattr(unwrapped(raw), "columns", range(1, matrix.shape[1] + 1))

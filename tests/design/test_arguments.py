@@ -28,7 +28,7 @@ def test_a_float_array_is_not_copied():
         built = design(X=array)
         assert built.X is array
         assert built.encoder.encode(array).X is array
-    assert design().columns == ["x1", "x2", "x3"]
+    assert list(design().columns) == ["x1", "x2", "x3"]
 
 
 def split(frame):
@@ -195,6 +195,9 @@ def test_an_identifier_is_an_error_unless_groups_then_names_it():
         ([1.5, 2.5, "n/a"], "numbers read as text, such as 'n/a'"),
         (["2020-01-31", "2021-02-01"], "dates as text"),
         (["male", "Male ", "female"], "'Male' and 'male'"),
+        (["east", "east\x00", "west"], "differ only"),
+        (["east", "\N{ZERO WIDTH SPACE}east", "west"], "differ only"),
+        (["east", "\x1b[1;31meast\x1b[0m", "west"], "differ only"),
         ([[1], [2]], "one number or text in each cell"),
         ([1e200, 1.0], "too large"),
         ([1e-200, 0.0], "too small"),
@@ -203,6 +206,22 @@ def test_an_identifier_is_an_error_unless_groups_then_names_it():
 def test_cells_that_are_no_covariate_are_named(cells, message):
     with pytest.raises(ValueError, match=f"Column 'odd'.*{message}"):
         design(X=FRAME.assign(odd=cells * (12 // len(cells))))
+
+
+def test_an_ordered_marker_counts_its_declared_levels():
+    grades = pd.Categorical(np.resize(["low", "top"], 12), ["low", "mid", "top"], ordered=True)
+    for built in (
+        design(grades, status=Y),
+        Inputs.from_formula(
+            "m ~ 1",
+            pl.DataFrame({"m": pl.Series(list(grades), dtype=pl.Enum(list(grades.categories)))}),
+            status=Y,
+        ).design(),
+    ):
+        assert (built.marker[:2].tolist(), built.marker_levels) == ([1, 3], ["low", "mid", "top"])
+    assert design(grades.rename_categories([2, 5, 9]), status=Y).marker[:2].tolist() == [2, 9]
+    with pytest.raises(ValueError, match="or be an ordered categorical"):
+        design(grades.as_unordered(), status=Y)
 
 
 def test_ranges_are_levels_and_blank_text_is_missing():

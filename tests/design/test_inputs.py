@@ -131,16 +131,18 @@ def test_anything_but_two_classes_is_listed_with_counts(model, y, message):
         model.formula("x", DATA.assign(y=y))
 
 
-@pytest.mark.parametrize("gap", [{"x": [1, np.nan, 3]}, {"g": ["a", None, "b"]}])
-def test_a_missing_cell_gives_a_missing_prediction(model, gap):
-    res = model.formula("x + g")
+@pytest.mark.parametrize(
+    "gap", [{"x": [1, np.nan, 3]}, {"g": ["a", None, "b"]}, {"g": ["a", "new", "b"]}]
+)
+def test_under_drop_a_missing_cell_gives_a_missing_prediction(model, gap):
+    res = model.formula("x + g", missing="drop")
     new = pd.DataFrame({"x": [1, 2, 3], "g": ["a", "a", "b"]} | gap, index=list("abc"))
     results = [model.scores(res, new)]
     if not model.roc:
         results += [res.predict(new), res.predict(new, which="prob")]
     for result in results:
         assert result.isna().to_dict() == {"a": False, "b": True, "c": False}
-    assert_allclose(results[0].dropna(), model.scores(res, new.dropna()))
+    assert_allclose(results[0].dropna(), model.scores(res, new.drop("b")))
 
 
 @pytest.mark.parametrize(("value", "shown"), [("z", "'z'"), (7, "7")])
@@ -163,7 +165,7 @@ def test_rows_with_missing_cells_are_dropped_once(model, index):
     data = DATA.assign(
         x=DATA.x.mask(rows < 7), g=DATA.g.mask((rows > 4) & (rows < 12)), y=DATA.y.mask(rows == 40)
     ).set_axis(index)
-    res = model.formula("x + g", data)
+    res = model.formula("x + g", data, missing="drop")
     assert res.nobs == 67
     assert any(
         "13" in line and "dropped" in line.lower() for line in str(res.summary()).split("\n")
@@ -174,10 +176,22 @@ def test_rows_with_missing_cells_are_dropped_once(model, index):
         assert res.predict().index.equals(data.dropna().index)
 
 
+def test_being_missing_is_used_where_it_carries_signal(classifier, tmp_path):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(300, 2)), columns=["x", "z"]).assign(y=np.arange(300) % 2)
+    data["x"] = data.x.mask(rng.random(300) < 0.1 + 0.8 * data.y)
+    classifier.formula(".", data[:150], missing="impute").save(tmp_path / "fit")
+    res = masvm.load(tmp_path / "fit")
+    assert res.nobs == 150
+    assert res.evaluate(data[150:])["error"] < 0.17
+    scores = res.predict({"x": [None, None], "z": [1, None]}, which="score")
+    assert scores.isna().tolist() == [False, True]
+
+
 def test_if_no_row_remains_the_columns_are_blamed(model):
     data = DATA.assign(x=DATA.x.mask(DATA.index < 50), k=DATA.k.mask(DATA.index >= 50))
     with pytest.raises(ValueError, match=r"No rows remain.*'x' \(50 missing\), 'k' \(30 missing\)"):
-        model.formula(".", data)
+        model.formula(".", data, missing="drop")
 
 
 def test_column_types_and_containers_give_the_same_fit(model):
@@ -209,7 +223,7 @@ def test_a_wide_fit_predicts_from_the_columns_in_use(options):
     data = pd.DataFrame(rng.normal(size=(40, 5000))).add_prefix("v")
     data["y"] = data.v7 + rng.normal(0, 0.3, 40) > 0
     cls = masvm.LinearSVM if options else masvm.MASVM
-    res = cls.from_formula("y ~ .", data).fit(**options or {})
+    res = cls.from_formula("y ~ .", data).fit(**options or {"library": "nested"})
     used = res.params.iloc[1:][lambda slopes: slopes != 0].index
     assert len(res.params) == 5001
     assert "v7" in used

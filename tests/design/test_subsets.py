@@ -46,6 +46,11 @@ def test_a_factor_stays_one_on_a_few_rows_and_an_identifier_does_too():
         part.design()
 
 
+def test_a_subset_may_lack_the_reference_level():
+    inputs = Inputs.from_formula("y ~ C(g, Treatment('h'))", DATA, several=True)
+    assert inputs.take(range(7)).design().X.shape == (7, 6)
+
+
 def test_a_pair_is_the_design_of_its_two_classes():
     design = Inputs.from_formula("y ~ x", DATA, sample_weight="w", several=True).design("g")
     pair, rows = design.pair(2, 0), (DATA.y != "v").to_numpy()

@@ -2,9 +2,7 @@
 
 import ast
 import importlib
-import math
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from types import CodeType, ModuleType
@@ -14,24 +12,21 @@ import numpy as np
 import pandas as pd
 
 from masvm._design.blocks import Gaps
-from masvm._design.columns import Vector, is_real, odd_cell, read_column
+from masvm._design.columns import Vector, odd_cell, read_column
+from masvm._design.formula.batches import same_in_batches
+from masvm._design.formula.freezing import Freezer
 from masvm._design.formula.functions import (
     KNOWN,
     PLACEHOLDER,
     C,
     first_unlisted,
     fixed,
-    uses_columns,
     works_row_by_row,
 )
-from masvm._design.formula.transforms import LEARNERS
 from masvm._design.names import quoted
 from masvm._storage.codec import record
 from masvm._util.arrays import Mask
 from masvm._util.text import brief, examples
-
-# Code that is not known to work row by row is tried on so many runs of rows, and rows alone.
-_PROBES = 16
 
 
 @dataclass(frozen=True)
@@ -104,7 +99,8 @@ class Expression:
         """Fix all that it takes from the training rows or the caller; also return its values."""
         if self._is_safe:
             return self, self.evaluate(data)
-        tree = _Freezer(self, self._operands(data)).visit(ast.parse(str(self.code), mode="eval"))
+        freezer = Freezer(self._run, self._operands(data), self.captured)
+        tree = freezer.visit(ast.parse(str(self.code), mode="eval"))
         names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
         captured = {name: value for name, value in self.captured.items() if name in names}
         learnt = replace(self, code=ast.unparse(tree), captured=captured)
@@ -122,7 +118,7 @@ class Expression:
             "rows. Use center, scale, poly or a spline, or add it to the data as a column."
         )
 
-    def run(self, code: str, operands: Mapping[str, Any]) -> Any:
+    def _run(self, code: str, operands: Mapping[str, Any]) -> Any:
         """Evaluate the code, or a piece of it."""
         compiled, names = _compiled(code)
         scope = {name: fixed(name) for name in names & KNOWN}
@@ -167,7 +163,7 @@ class Expression:
     def _compute(self, data: Mapping[str, Vector]) -> Any:
         operands = self._operands(data)
         try:
-            return self.run(str(self.code), operands)
+            return self._run(str(self.code), operands)
         except MemoryError:
             raise
         except Exception as error:
@@ -187,34 +183,16 @@ class Expression:
         return f". It reads {examples(self.columns)}." if self.columns else "."
 
     def _is_rowwise(self, data: Mapping[str, Vector], values: Any) -> bool:
-        """Check that every row keeps its value among other neighbours, and some do when alone."""
+        """Say whether these values are what the same rows get in any other batch."""
         if self._is_safe or (whole := as_cells(values)).ndim == 0 or len(whole) < 2:
             return True
         if not self.columns or len(whole) != len(data[self.columns[0]]):
             return False
-        # Runs of like values differ most from the whole in their means, ranges and ranks.
-        cells = pd.Series(data[self.columns[0]])
-        order = np.argsort((cells if is_real(cells.dtype) else cells.astype(str)).rank().to_numpy())
-        runs = np.array_split(order[::-1], min(_PROBES, len(order)))
-        alone = [run[:1] for run in runs if len(run) > 1]
-        try:
-            return all(
-                _agree(
-                    as_cells(self._compute({c: data[c][rows] for c in self.columns})), whole[rows]
-                )
-                for rows in [*runs, *alone, order[-1:], order[:1]]
-            )
-        except ValueError:
-            return False
-
-
-def _agree(part: np.ndarray, whole: np.ndarray) -> bool:
-    if part.shape != whole.shape:
-        return False
-    if is_real(part.dtype) and is_real(whole.dtype):
-        slack = 1e-9 * np.abs(np.nan_to_num(whole.astype(float))).max(initial=0)
-        return np.allclose(part, whole, rtol=0, atol=slack, equal_nan=True)
-    return pd.DataFrame(part, dtype=object).equals(pd.DataFrame(whole, dtype=object))
+        return same_in_batches(
+            lambda rows: as_cells(self._compute({c: data[c][rows] for c in self.columns})),
+            whole,
+            data[self.columns[0]],
+        )
 
 
 def unwrapped(values: Any) -> Any:
@@ -247,55 +225,6 @@ def _compiled(code: str) -> tuple[CodeType, frozenset[str]]:
     tree = ast.parse(code, mode="eval")
     names = frozenset(node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
     return compile(tree, "<formula>", "eval"), names
-
-
-class _Freezer(ast.NodeTransformer):
-    """Write in the caller's values, summaries such as ``x.mean()``, and what transforms learn."""
-
-    def __init__(self, expression: Expression, operands: Mapping[str, pd.Series]):
-        self.expression, self.operands = expression, operands
-        self.root: ast.AST | None = None
-
-    def visit(self, node: ast.AST) -> Any:
-        if isinstance(node, ast.Expression):
-            self.root = node.body
-        elif isinstance(node, ast.Constant | ast.Lambda | ast.comprehension):
-            return node
-        elif isinstance(node, ast.expr) and node is not self.root:
-            constant = not uses_columns(node)
-            if constant or isinstance(node, ast.Call | ast.Attribute | ast.Subscript):
-                try:
-                    value = self.expression.run(ast.unparse(node), self.operands)
-                    return ast.parse(repr(_literal(value, constant)), mode="eval").body
-                except Exception:  # Not a plain value. A real fault shows when the whole is run.
-                    pass
-        node = self.generic_visit(node)
-        name = getattr(getattr(node, "func", None), "id", None)
-        if isinstance(node, ast.Call) and name in LEARNERS.keys() - self.expression.captured.keys():
-            with suppress(Exception):  # As above.
-                return self._learnt(node, str(name))
-        return node
-
-    def _learnt(self, call: ast.Call, name: str) -> ast.AST:
-        learnt = self.expression.run(ast.unparse(call), {**self.operands, name: LEARNERS[name]})
-        data = next(iter(call.args or [k.value for k in call.keywords if k.arg in ("x", "data")]))
-        state = (f"{key}={np.asarray(v).tolist()!r}" for key, v in learnt.keywords.items())
-        code = f"{learnt.func.__name__}({ast.unparse(data)}, {', '.join(state)})"
-        return ast.parse(code, mode="eval").body
-
-
-def _literal(value: Any, lists: bool) -> Any:
-    if isinstance(value, np.generic) and value.dtype.kind not in "mM":
-        value = value.item()
-    if type(value) in (bool, int, str, type(None)):
-        return value
-    if type(value) is float and math.isfinite(value):
-        return value
-    if lists and type(value) in (list, tuple):
-        return type(value)(_literal(item, lists) for item in value)
-    if lists and type(value) in (np.ndarray, range) and np.ndim(value) == 1:
-        return [_literal(item, lists) for item in value]
-    raise TypeError(value)
 
 
 def capture(value: Any) -> Any:
