@@ -1,6 +1,6 @@
-"""Group SCAD paths beside R's grpreg, and the time of the ROC bootstrap.
+"""Group SCAD paths beside R's grpreg, and the times of the ROC bootstrap and of many AUCs.
 
-    python benchmarks/roc.py path/to/Rscript
+    python benchmarks/roc.py [path/to/Rscript]
 
 Both solve the same 100 lambdas, down to 0.05 lambda_max, with the same stopping rule. The error of
 each is its largest departure from the stationarity conditions, over all groups and lambdas.
@@ -10,6 +10,7 @@ grpreg is also timed at its default tolerance, 1e-4 against 1e-9.
 import argparse
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -106,10 +107,26 @@ def bootstrap():
         row(label, duration(seconds))
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rscript", type=Path, help="an Rscript that has grpreg")
-    rscript = parser.parse_args().rscript
+def every_row():
+    """The error is against an exact count at 200 of the rows."""
+    header("Rows", "Marker", "`auc()`, with limits", "CPU", "Largest error")
+    rng = np.random.default_rng(0)
+    for n, kind in [
+        (20_000, "normal"),
+        *((100_000, k) for k in ("normal", "lognormal", "rounded")),
+    ]:
+        X, status, noise = rng.normal(size=(n, 5)), np.arange(n) % 2, rng.normal(size=n)
+        y = status * (1 + X[:, 0]) + X[:, 1] + (np.exp(2 * noise) if kind == "lognormal" else noise)
+        if kind == "rounded":
+            y = np.round(status * (1 + 0.05 * X[:, 0]) + noise)
+        fit = masvm.roc.ROCRegression(y, X, status).fit(keep="x1")
+        (seconds,), start = race(fit.auc, seconds=1), time.process_time()
+        areas, cpu = fit.auc()["auc"], time.process_time() - start
+        error = np.abs(areas[:200] - fit.auc(X[:200], level=None)["auc"]).max()
+        row(f"{n:,}", kind, duration(seconds), duration(cpu), f"{error:.0e}")
+
+
+def paths(rscript):
     header(
         *("(n, p)", "Neighbours' correlation", "Columns at the end", "masvm", "grpreg"),
         *("grpreg, default tolerance", "Error, masvm / grpreg", "Largest gap in coefficients"),
@@ -117,4 +134,12 @@ if __name__ == "__main__":
     for n, p in [(1000, 200), (5000, 2000)]:
         for rho, signals in [(0, 5), (0.8, 5), (0.5, p // 8)]:
             compare(rscript.resolve() if rscript.exists() else rscript, n, p, rho, signals)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rscript", type=Path, nargs="?", help="an Rscript that has grpreg")
+    if rscript := parser.parse_args().rscript:
+        paths(rscript)
     bootstrap()
+    every_row()

@@ -102,8 +102,8 @@ def risk(share):
                 # Refitting the selected terms as if they had been given makes the usual interval.
                 used = [int(term[1:]) - 1 for term in fit.selected]
                 usual = ROCRegression(y, X[:, used], status).fit(penalty=None)
-                results.append(usual.auc(study.focus[:, used]).to_numpy()[0])
-            results.append(model.fit(penalty=None).auc(study.focus).to_numpy()[0])
+                results.append(usual.auc(study.focus[:, used], "normal").to_numpy()[0])
+            results.append(model.fit(penalty=None).auc(study.focus, "normal").to_numpy()[0])
             auc, lower, upper = np.transpose(results)
             errors.append(1000 * (auc - truth) ** 2)
             covered.append((lower <= truth) & (truth <= upper))
@@ -134,7 +134,7 @@ def coverage(share):
                 fit.adjusted_auc(errors),
                 fit.adjusted_curve(errors, fpr=FPR),
             ]
-            limits.append([table.to_numpy().ravel()[-2:] for table in tables])
+            limits.append([np.ravel(table[["lower", "upper"]]) for table in tables])
         lower, upper = np.moveaxis(limits, 2, 0)
         rates, widths = ((lower <= truth) & (truth <= upper)).mean(0), (upper - lower).mean(0)
         row(label, errors, *(f"{r:.3f} [{w:.2f}]" for r, w in zip(rates, widths, strict=True)))

@@ -84,9 +84,9 @@ def test_high_dimensions(names):
 
 
 def test_roc(names):
-    assert names.plots == 1
+    assert names.plots == 2
     assert {"age", "smoker"} <= set(names.roc.selected)
-    assert names.roc.auc(names.three)["auc"].is_monotonic_increasing
+    assert names.roc.auc(names.ages)["auc"].is_monotonic_increasing
 
 
 def test_the_paper_script_reads_a_data_folder_and_saves_its_figures(tmp_path, monkeypatch, capsys):

@@ -1,132 +1,122 @@
 # %% [markdown]
-# # For whom does a score work?
+# # A biomarker study
 #
-# A classifier's AUC is one number for everybody. ROC regression asks how it depends on who the
-# patient is. Here an MA-SVM turns 40 simulated assays into a score. The disease raises four of the
-# assays, and more so in older patients. Smoking raises them too, in sick and healthy alike.
-# Sex, body mass and the clinic have no effect.
+# A new blood assay is meant to replace an old one. How well does it detect the disease, is it
+# better than the old assay, for whom does it work, and where should it be cut?
+#
+# We simulate 600 patients, so that the answers are known. The disease raises the new assay more in
+# older patients. Smoking raises it too, in sick and healthy alike. Sex and body mass do nothing.
 
 # %%
-import argparse
-
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from scipy.stats import norm
 
-import masvm
 from masvm.roc import ROCRegression
 
-parser = argparse.ArgumentParser(allow_abbrev=False)
-parser.add_argument("--reps", type=int, default=300, help="samples in each simulation")
-reps = parser.parse_known_args()[0].reps
-
-rng, n = np.random.default_rng(1), 1000
-patients = pd.DataFrame(
+rng, n = np.random.default_rng(1), 600
+study = pd.DataFrame(
     {
         "disease": rng.choice(["no", "yes"], n),
         "age": rng.uniform(40, 80, n),
         "smoker": rng.choice(["no", "yes"], n),
         "sex": rng.choice(["female", "male"], n),
         "bmi": rng.normal(26, 4, n),
-        "clinic": rng.choice(["north", "south", "west"], n),
     }
 )
-rise = (patients.disease == "yes") * (patients.age - 35) / 32 + 0.5 * (patients.smoker == "yes")
-assays = pd.DataFrame(rng.normal(size=(n, 40)) + np.outer(rise, np.arange(40) < 4))
+ill, shared = study.disease == "yes", rng.normal(size=n)
+rise = ill * (study.age - 35) / 16 + (study.smoker == "yes")
+study["new"] = 10 * np.exp((rise + shared) / 2)
+study["old"] = 10 * np.exp((0.9 * ill + 0.6 * shared + 0.8 * rng.normal(size=n)) / 2)
 
 # %% [markdown]
-# ## A score as the marker
+# ## How well does it detect the disease?
 #
-# The marker must be out of sample: on its own training rows a score looks better than it is.
-# So we train on 400 patients and study the other 600.
+# With `~ 1` there are no covariates, and the result is the ordinary ROC curve. It uses only the
+# order of the values, so the assay's skewness does not matter.
 
 # %%
-svm = masvm.MASVM(patients.disease[:400], assays[:400]).fit()
-study = patients[400:].assign(score=svm.predict(assays[400:], which="score"))
-roc = ROCRegression.from_formula("score ~ .", study, status="disease").fit()
+new = ROCRegression.from_formula("new ~ 1", study, status="disease").fit()
+print(new.summary())
+
+# %% [markdown]
+# The area under the curve (AUC) is 0.83: that is how often a patient with the disease has a higher
+# value than one without. Youden's cut-off, which counts both kinds of mistake alike, is 20.8. Its
+# limits are wide, because many thresholds do almost equally well.
+#
+# ## Is it better than the old assay?
+#
+# Both were measured on the same patients, so the comparison is paired. A screening test is used at
+# few false positives, so we also compare the areas up to a false positive rate of 0.2.
+
+# %%
+old = ROCRegression.from_formula("old ~ 1", study, status="disease").fit()
+gains = pd.DataFrame({"whole": new.compare(old), "partial": new.compare(old, fpr=(0, 0.2))}).T
+print(gains.round(3))
+
+ax = new.plot_roc(label="New assay")
+old.plot_roc(ax=ax, label="Old assay")
+plt.show()
+
+# %% [markdown]
+# The new assay's AUC is higher by 0.10, and the interval excludes 0. The partial area can be at
+# most 0.2, and there it gains 0.04.
+#
+# ## For whom does it work?
+#
+# ROC regression models the marker's mean in each class, and selects the covariates that matter.
+# Now the scale does matter: effects on a concentration multiply, so we take its logarithm.
+
+# %%
+formula = "np.log(new) ~ age + smoker + sex + bmi"
+roc = ROCRegression.from_formula(formula, study, status="disease").fit()
 print(roc.summary())
 
 # %% [markdown]
-# BIC keeps age and smoking. Read the `Difference` column: age moves the cases away from the
-# controls, so it changes the AUC. Smoking moves both classes alike: smokers need a higher
-# threshold, but the score separates them no better or worse. The covariate-adjusted AUC is the
-# average performance when each patient has such a threshold of their own.
+# It keeps age and smoking, as it should. Read the `Difference` column. Age moves the cases away
+# from the controls, so it changes the AUC. Smoking moves both classes about equally: smokers need
+# a higher threshold, but are told apart no better or worse. The covariate-adjusted AUC, 0.83,
+# is the average when each kind of patient has a threshold of their own. It is close to the plain
+# AUC, so the assay's success is not an artefact of age or smoking.
 
 # %%
-typical = {"smoker": "no", "sex": "female", "bmi": 26, "clinic": "north"}
-three = pd.DataFrame({"age": [45, 60, 75], **typical}, index=["Age 45", "Age 60", "Age 75"])
-print(roc.auc(three).round(3))
+typical = {"smoker": "no", "sex": "female", "bmi": 26}
+ages = pd.DataFrame({"age": [45, 60, 75], **typical})
+by_age = roc.auc(ages).set_axis(ages.age)
+print(by_age.round(2))
 
 _, (left, right) = plt.subplots(1, 2, figsize=(10, 4.8), layout="constrained")
-roc.plot_roc(three, ax=left)
+roc.plot_roc(ages, ax=left)
 roc.plot_auc(pd.DataFrame({"age": np.linspace(40, 80, 41), **typical}), "age", ax=right)
 plt.show()
 
 # %% [markdown]
-# The score is weak at 45 and excellent at 75. The estimates are the selected model's, but the
-# limits are those of the model with every term. The last section shows why. The bootstrap repeats
-# the selection, and shows how firm it is:
+# The assay is weak at 45, with an AUC of 0.59, and excellent at 75, with 0.97. The true values are
+# 0.67 and 0.96. The first is at the very edge of its interval, which misses one time in twenty.
+#
+# ## Where should it be cut?
+#
+# Suppose that we accept one false positive in ten. The thresholds are on the scale of the
+# formula's left side, so we undo the logarithm.
 
 # %%
-print(roc.bootstrap(reps).selection_frequency.round(2).to_string())
+patients = pd.DataFrame({**typical, "age": 60, "smoker": ["no", "yes"]})
+cuts = roc.cutoff(patients, specificity=0.9).set_axis(patients.smoker)
+thresholds = np.exp(cuts.filter(like="threshold"))
+print(thresholds.round(1), cuts.filter(like="sensitivity").round(2), sep="\n")
 
 # %% [markdown]
-# ## BIC finds the strong terms, and only those
+# At 60, call a non-smoker positive above 20.1 and a smoker above 29.0. The true thresholds are 19.0
+# and 31.3. These find 58% and 67% of the cases, a difference that is well within the limits.
 #
-# Now ten correlated covariates: three strong, four useless, and three weak ones whose slopes are
-# delta / sqrt(n), so that no sample size makes them plain.
-
+# ## How firm is the selection?
+#
+# The bootstrap repeats the whole fit on resamples of the patients.
 
 # %%
-def simulate(n, delta):
-    correlation = 0.5 ** np.abs(np.subtract.outer(range(10), range(10)))
-    X, case = rng.multivariate_normal(np.zeros(10), correlation, n), np.arange(n) % 2
-    weak = [delta / np.sqrt(n)] * 3
-    slopes = np.array([[0.5, 0.5, 0.5, *np.negative(weak)], [1, 0.5, 0.75, *weak]])
-    marker = case + (X[:, :6] * slopes[case]).sum(axis=1) + rng.normal(0, 1 + case / 2)
-    return marker, X, case
-
-
-for n in (100, 400, 1600):
-    chosen = [ROCRegression(*simulate(n, delta=1)).fit().selected for _ in range(reps)]
-    share = np.mean([terms == ["x1", "x2", "x3"] for terms in chosen])
-    print(f"n = {n:4}: exactly the strong terms in {share:.0%} of samples")
+frequency = roc.bootstrap(200).selection_frequency
+print(frequency.round(2).to_string())
 
 # %% [markdown]
-# The share climbs to 1. That is selection consistency, and it has a price: BIC drops the weak
-# terms although they are real.
-#
-# ## Where FIC wins and loses
-#
-# Suppose that we want the AUC of patients who are one SD high on all three weak covariates. The
-# focused information criterion starts from BIC's terms, and adds those that lower the estimated
-# squared error of that one number.
-
-# %%
-focus, rows = np.array([[0, 0, 0, 1, 1, 1, 0, 0, 0, 0]]), []
-for delta in (0, 1.5, 3):
-    truth = norm.cdf((1 + 6 * delta / np.sqrt(400)) / np.hypot(1, 1.5))
-    for _ in range(reps):
-        marker, X, case = simulate(400, delta)
-        model = ROCRegression(marker, X, case)
-        bic = model.fit()
-        fits = {"BIC": bic, "FIC": model.fit(criterion="fic", focus=focus), "full": model.fit(None)}
-        row = {name: 1000 * (fit.auc(focus).auc[0] - truth) ** 2 for name, fit in fits.items()}
-        # The usual interval pretends that BIC's terms had been chosen before seeing the data.
-        used = [int(term[1:]) - 1 for term in bic.selected]
-        usual = ROCRegression(marker, X[:, used], case).fit(None).auc(focus[:, used])
-        for name, table in {"usual covers": usual, "default covers": bic.auc(focus)}.items():
-            row[name] = table.lower[0] <= truth <= table.upper[0]
-        rows.append({"delta": delta, **row})
-print("1000 x mean squared error of the AUC, and coverage of 95% intervals after BIC")
-print(pd.DataFrame(rows).groupby("delta").mean().round(2))
-
-# %% [markdown]
-# - At delta = 0 the weak terms are useless. BIC is best, and FIC pays for sometimes adding them.
-# - At delta = 1.5 BIC drops terms that matter at the focus, and its error is more than twice
-#   FIC's. Its usual interval covers the truth less than half of the time.
-# - At delta = 3 the terms are easier to see. FIC still beats BIC, and the full model beats both.
-#
-# So FIC is insurance: never the best of the three here, and never the worst. The default
-# interval holds its level throughout, because it does not depend on what was selected.
+# Age and smoking are selected every time, and the other two seldom. The intervals above do not
+# rely on that: they come from the model with every term.

@@ -6,18 +6,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from masvm._util.arrays import Floats
+from masvm._util.arrays import Floats, Ints
 from masvm._util.checks import between, seed, whole_number
 from masvm._util.memory import require_memory
 from masvm._util.workers import Workers
-from masvm.roc._curves import contrast, in_parts
-from masvm.roc._estimates import Estimates
+from masvm.roc._comparison import paired_differences
 from masvm.roc._fitted import FittedROC
+from masvm.roc._measures import Area, Measure, percentile_limits
+from masvm.roc._plotting import PlottedEstimates
 from masvm.roc._resampling import Resamples
+from masvm.roc._rows import ClassRows
 
 
-class ROCBootstrap(Estimates):
-    """A fit's resamples. Its curves and areas are the fit's, with percentile intervals.
+class ROCBootstrap(PlottedEstimates):
+    """A fit's resamples. Its curves, areas and cut-offs are the fit's, with percentile intervals.
 
     Attributes
     ----------
@@ -40,7 +42,7 @@ class ROCBootstrap(Estimates):
         self.reps = whole_number(reps, "reps", 2)
         size = self.reps * (2000 + 32 * training.X.shape[1])
         require_memory(size, f"A bootstrap of {self.reps:,} resamples", "Use fewer.")
-        self._fit = fit
+        self._fit, self._running = fit, (n_jobs, progress)
         self._resamples = Resamples(training.sample, self.reps, seed(random_state))
         self._refits = self._resamples.refit(training.method, Workers(n_jobs, progress))
         self._models = [refit.models for refit in self._refits if refit.models]
@@ -72,7 +74,7 @@ class ROCBootstrap(Estimates):
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return percentile limits of `params` at level 1 - `alpha`, by class and side."""
         level = 1 - between(alpha, "alpha", 0, 1)
-        lower, upper = map(self._fit.by_class, _percentiles(self._coefficients, level))
+        lower, upper = map(self._fit.by_class, percentile_limits(self._coefficients[None], level))
         both = pd.concat({"lower": lower, "upper": upper}, axis=1)
         return both.swaplevel(axis=1).iloc[:, [0, 2, 1, 3]]
 
@@ -81,42 +83,38 @@ class ROCBootstrap(Estimates):
         width = len(self._fit.encoder.columns)
         return np.array([m.coefficients(width) for m in self._models]) * self._fit.facts.sign
 
-    def _limits(self, X: Floats | None, fpr: Floats | None, errors: str, level: float) -> Floats:
-        """`X` has every design column. If it is None, the limits are the adjusted ones."""
-        sample, draws = self._resamples.sample, []
-        for refit, counts in zip(self._refits, self._resamples, strict=True):
-            if (models := refit.models) is None:
-                continue
-            deviations = []
-            if errors == "empirical" or X is None:
-                times = [counts[sample.subjects[g]] for g in (0, 1, 1)]
-                pairs = zip(models.deviations(sample), times, strict=True)
-                deviations = [np.sort(values.repeat(copies)) for values, copies in pairs]
-            gaps = None if X is None else models.gap(X[:, models.columns])
-            draws.append(contrast(models.sigma, deviations, gaps, errors).evaluate(fpr, quick=True))
-        return _percentiles(np.concatenate(draws), level)
-
-    def _values(
-        self, new: Any, fpr: Floats | None, errors: str, level: float | None
-    ) -> tuple[pd.Index, list[Floats]]:
-        index, values = self._fit.values(new, fpr, errors, None)
-        if level is None:
-            return index, values
+    def _interval_rows(self, new: Any) -> Floats:
         used = np.unique(np.concatenate([models.columns for models in self._models]))
-        X = np.zeros((len(index), len(self._fit.encoder.columns)))
-        X[:, used] = self._fit.interval_rows(new, used)
-        complete, limits = ~np.isnan(X).any(axis=1), np.full((2, *values[0].shape), np.nan)
-        limits[:, complete] = in_parts(
-            lambda part: self._limits(part, fpr, errors, level), X[complete], fpr
-        )
-        return index, [*values, *limits]
+        known = self._fit.interval_rows(new, used)
+        X = np.zeros((len(known), len(self._fit.encoder.columns)))
+        X[:, used] = known
+        return X
 
-    def _adjusted_values(
-        self, fpr: Floats | None, errors: str, level: float | None
-    ) -> list[Floats]:
-        values = self._fit.adjusted_values(fpr, errors, None)
-        return values if level is None else [*values, *self._limits(None, fpr, errors, level)]
+    def _limits(
+        self, X: Floats | None, measure: Measure, errors: str, level: float, estimate: Floats
+    ) -> Floats:
+        def part(rows: Ints) -> Floats:
+            resampled = self._resamples.contrasts(
+                self._refits, None if X is None else X[rows], errors
+            )
+            draws = [measure.draws(c, np.zeros((2, 1, 1)), estimate[rows]) for _, c in resampled]
+            return percentile_limits(np.hstack(draws), level)
 
+        return measure.in_parts(part, np.arange(len(estimate)))
 
-def _percentiles(draws: Floats, level: float) -> Floats:
-    return np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
+    def _paired_test(
+        self,
+        fits: list[FittedROC],
+        samples: list[ClassRows],
+        rows: list[Floats | None],
+        area: Area,
+        errors: str,
+        level: float,
+    ) -> Floats:
+        theirs = self._resamples.paired(samples[1])
+        refits = theirs.refit(fits[1].own_rows("compare").method, Workers(*self._running))
+        first = self._resamples.areas(self._refits, rows[0], area.span, errors)
+        differences = paired_differences(first, theirs.areas(refits, rows[1], area.span, errors))
+        rarer = min(np.sum(differences <= 1e-15), np.sum(differences >= -1e-15))
+        pvalue = min(1, 2 * (rarer + 1) / (len(differences) + 1))
+        return np.append(percentile_limits(differences[None], level), pvalue)

@@ -40,16 +40,14 @@ class FullModel:
 
     @classmethod
     def of(cls, sample: ClassRows, fits: list[LeastSquares]) -> "FullModel":
-        """Take the covariance from normal theory, or with repeated measures from the jackknife."""
+        """Take the covariance from normal theory, or where it must be robust from the jackknife."""
         k = sample.starts[-1]
         dof = np.array([fit.dof for fit in fits], dtype=float)
         models = ClassModels.of(fits, np.arange(k))
-        if sample.repeated:
+        if sample.robust:
             root, sigma = _jackknife(sample, fits)
             models = replace(models, sigma=sigma)
-            # Subjects with unequal numbers of rows count as fewer (Kish's effective size).
-            squares = [np.sum(np.bincount(codes) ** 2.0) for codes in sample.subjects]
-            dof = np.clip(sample.sizes**2 / np.array(squares) - 1, 1, dof)
+            dof = np.clip(sample.effective_sizes - 1, 1, dof)
         else:
             root = np.zeros((2, 2 + k, 2, 2 + k))
             for g, fit in enumerate(fits):
@@ -101,13 +99,31 @@ class FullModel:
         limits[..., inside] = self._limits(probit, own, terms.sum(axis=(0, 1)), level)
         return limits
 
+    def slope_margin(self, X: Floats, level: float) -> Floats:
+        """Return the part of the gap's margin of error that the classes' means do not explain."""
+        errors = self.gap_gradient(X) @ self.root
+        at_centre = self.root[1, MEAN] - self.root[0, MEAN]
+        variance = np.maximum((errors.sum(axis=0) ** 2).sum(axis=1) - at_centre @ at_centre, 0)
+        return self._margin((errors**2).sum(axis=2), variance, level)
+
+    def standard_errors(self) -> Floats:
+        """Return those of each class's intercept and slopes. An undetermined intercept has NaN."""
+        k = self.models.slopes.shape[1]
+        intercepts = self.gap_gradient(np.zeros((1, k))) @ self.root
+        errors = np.linalg.norm(np.hstack([intercepts, self.root[:, SLOPES]]), axis=2)
+        errors[[not self.determined(g, np.zeros((1, k)))[0] for g in range(2)], 0] = np.nan
+        return errors
+
     def _limits(self, probit: Floats, own: Floats, variance: Floats, level: float) -> Floats:
+        return ndtr(probit + np.multiply.outer([-1, 1], self._margin(own, variance, level)))
+
+    def _margin(self, own: Floats, variance: Floats, level: float) -> Floats:
         """`own` is each class's part of the variance, which sets Satterthwaite's dof."""
         share = own / own.sum(axis=0)
         dof = 1 / np.tensordot(1 / self.dof, share**2, axes=1)
         quantile, few = np.full(dof.shape, ndtri((1 + level) / 2)), dof < _NORMAL_FROM
         quantile[few] = stdtrit(dof[few], (1 + level) / 2)
-        return ndtr(probit + np.multiply.outer([-1, 1], quantile * np.sqrt(variance)))
+        return quantile * np.sqrt(variance)
 
 
 def _jackknife(sample: ClassRows, fits: list[LeastSquares]) -> tuple[Floats, Floats]:
@@ -122,7 +138,7 @@ def _jackknife(sample: ClassRows, fits: list[LeastSquares]) -> tuple[Floats, Flo
     for g, fit in enumerate(fits):
         basis = fit.basis(sample.X[g])
         in_units = np.zeros((basis.shape[1], 2, size))
-        in_units[0, g, MEAN], in_units[1:, g, SLOPES] = basis[0, 0], fit.root.T
+        in_units[0, g, MEAN], in_units[1:, g, SLOPES] = len(basis) ** -0.5, fit.root.T
         in_units = in_units.reshape(len(in_units), -1)
         for subjects, rows in _rows_by_subject(sample.subjects[g]):
             residuals = fit.residuals[rows]
@@ -136,7 +152,8 @@ def _jackknife(sample: ClassRows, fits: list[LeastSquares]) -> tuple[Floats, Flo
             change = np.einsum("sd,sdr->sr", moved, right) @ in_units
             changes[subjects] += change.reshape(-1, 2, size)
             removed = (residuals**2).sum(axis=1) + (moved * values * along).sum(axis=1)
-            lost = rows.shape[1] - alone.sum(axis=1)
+            weights = fit.scale[rows] ** 2
+            lost = weights.sum(axis=1) - weights.mean(axis=1) * alone.sum(axis=1)
             squares[g] += removed.sum()
             counts[g] += lost.sum()
             variance = (fit.dof * fit.sigma**2 - removed) / np.maximum(fit.dof - lost, 1)

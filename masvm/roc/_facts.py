@@ -1,6 +1,6 @@
 """What a fit records of its data and its search, for tables and the summary."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,12 @@ class ROCFacts:
         The columns whose slopes each class leaves open in the full model.
     wide : bool
         Whether the rows were too few for the full model to guide the selection.
+    sampling_weights : bool
+        Whether the weights are relative, and not counts.
+    levels : list or None
+        The ordered categories that the marker's values 1, 2, ... stand for.
+    dropped_by : dict
+        The missing cells in each column that caused rows to be dropped.
     """
 
     marker: str
@@ -57,6 +63,9 @@ class ROCFacts:
     wide: bool
     path: ModelSearch | None
     ranking: ModelSearch | None
+    sampling_weights: bool = False
+    levels: list[Any] | None = None
+    dropped_by: dict[str, int] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -87,4 +96,7 @@ class ROCFacts:
             wide=bool(tuned and tuned.wide),
             path=path,
             ranking=ranking,
+            sampling_weights=sample.weights[0] is not None,
+            levels=design.marker_levels,
+            dropped_by=design.dropped_by,
         )

@@ -1,84 +1,69 @@
 """The numbers behind a fit's results, its summary and its bootstrap."""
 
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
-from masvm._design import INTERCEPT, Design, Encoder
+from masvm._design import INTERCEPT, Encoder
 from masvm._storage.codec import UNSAVED, record
 from masvm._util.arrays import Floats, Ints
-from masvm._util.memory import require_memory
+from masvm._util.checks import choice
+from masvm.roc import _delong as delong
 from masvm.roc._covariance import FullModel
-from masvm.roc._curves import contrast, in_parts
 from masvm.roc._facts import ModelSearch, ROCFacts
-from masvm.roc._regression import ClassModels
+from masvm.roc._marker import MarkerModel
+from masvm.roc._measures import Area, Curve, Measure
 from masvm.roc._reweighting import Reweighting
 from masvm.roc._rows import CLASSES, ClassRows
-from masvm.roc._selection import Method, Selection
+from masvm.roc._selection import Method
+
+# As for a proportion, a symmetric interval needs this many expected subjects on the rarer side.
+_FEWEST_FOR_DELONG = 5
 
 
 @dataclass(frozen=True)
 class TrainingRows:
-    """What a fit needs its own rows for. It is never saved."""
+    """What a fit needs its own rows for. It is never saved.
+
+    `X` and `index` are in the user's order, and `positions` finds each class's rows in them.
+    """
 
     sample: ClassRows
     method: Method
     X: Floats
     index: pd.Index
+    positions: list[Ints]
 
 
 @record("roc_fit")
 @dataclass(frozen=True, eq=False)
 class FittedROC:
-    """The selected model, which gives estimates, and the full model, which gives their limits."""
+    """The selected model, which gives estimates, and the full model, which gives their limits.
+
+    A fit from `format_1` keeps that release's figures: normal errors by default, and draws for
+    every empirical limit.
+    """
 
     encoder: Encoder
     facts: ROCFacts
-    models: ClassModels
-    deviations: list[Floats]
+    selected: MarkerModel
     full: FullModel | None
     reweighting: Reweighting | None
+    format_1: bool = False
     training: TrainingRows | None = field(default=None, metadata=UNSAVED)
-
-    @classmethod
-    def of(
-        cls,
-        design: Design,
-        sample: ClassRows,
-        facts: ROCFacts,
-        method: Method,
-        selection: Selection,
-        seed: int,
-    ) -> "FittedROC":
-        """Collect the results of a selection."""
-        full = None if selection.full is None else FullModel.of(sample, selection.full)
-        return cls(
-            design.encoder,
-            facts,
-            selection.models,
-            [np.sort(values) for values in selection.models.deviations(sample)],
-            full,
-            None if full is None else Reweighting.of(sample, full, seed),
-            TrainingRows(sample, method, design.X.copy(), design.index),
-        )
 
     @property
     def params(self) -> pd.DataFrame:
         """The selected model's coefficients."""
-        return self.by_class(self.models.coefficients(len(self.encoder.columns)) * self.facts.sign)
+        values = self.selected.models.coefficients(len(self.encoder.columns))
+        return self.by_class(values * self.facts.sign)
 
     def by_class(self, values: Floats) -> pd.DataFrame:
         """Label a row for each class that has the intercept's value, then every column's."""
         return pd.DataFrame(values.T + 0.0, [INTERCEPT, *self.encoder.columns], list(CLASSES))
-
-    def own_rows(self, need: str) -> TrainingRows:
-        """Return the training rows, or say that `need` cannot do without them."""
-        if self.training is None:
-            raise ValueError(f"{need} needs the training rows, which a saved fit does not hold.")
-        return self.training
 
     def term_names(self, mask: np.ndarray) -> list[str]:
         """Name the terms that a mask picks."""
@@ -90,7 +75,23 @@ class FittedROC:
         chosen = np.arange(len(names)) == search.chosen
         return pd.DataFrame({**search.columns, "terms": names, "chosen": chosen})
 
-    def _rows(self, new: Any, columns: Ints) -> tuple[Floats, pd.Index]:
+    def errors(self, asked: Any) -> str:
+        """Check the error distribution that was `asked` for, or return the default."""
+        if asked is None:
+            return "normal" if self.format_1 else "empirical"
+        if choice(asked, "errors", ["empirical", "normal"]) == "normal":
+            for name, sigma in zip(CLASSES, self.selected.models.sigma, strict=True):
+                if not sigma:
+                    raise ValueError(f"The marker is constant among the {name}, so not normal.")
+        return asked
+
+    def own_rows(self, need: str) -> TrainingRows:
+        """Return the training rows, or say that `need` cannot do without them."""
+        if self.training is None:
+            raise ValueError(f"{need} needs the training rows, which a saved fit does not hold.")
+        return self.training
+
+    def rows(self, new: Any, columns: Ints) -> tuple[Floats, pd.Index]:
         """Return the given design columns of `new`, with NaN across each incomplete row."""
         if new is None and not self.encoder.terms:
             return np.empty((1, 0)), pd.RangeIndex(1)
@@ -100,63 +101,68 @@ class FittedROC:
         encoded = self.encoder.encode(new, columns)
         return encoded.X, encoded.index
 
-    def _estimate(self, X: Floats | None, fpr: Floats | None, errors: str) -> Floats:
-        gaps = None if X is None else self.models.gap(X)
-        values = contrast(self.models.sigma, self.deviations, gaps, errors).evaluate(fpr)[0]
-        if gaps is not None:
-            values[np.isnan(gaps)] = np.nan
-        return values
-
-    def _limits(self, X: Floats, fpr: Floats | None, errors: str, level: float) -> Floats:
-        full, limits = self.full, _anything(len(X), fpr)
-        assert full is not None and self.reweighting is not None
-        missing = np.isnan(X).any(axis=1)
-        limits[:, missing] = np.nan
-        known = ~missing & full.determined(0, X) & full.determined(1, X)
-        if errors == "empirical" and known.any():
-            drawn = partial(self.reweighting.limits, full, fpr=fpr, errors=errors, level=level)
-            limits[:, known] = in_parts(drawn, X[known], fpr)
-        elif fpr is None:
-            limits[:, known] = full.auc_limits(X[known], level)
-        else:
-            limits[:, known] = full.curve_limits(X[known], fpr, level)
-        return limits
-
-    def values(
-        self, new: Any, fpr: Floats | None, errors: str, level: float | None
-    ) -> tuple[pd.Index, list[Floats]]:
-        """Return the rows' labels; and estimates, lower and upper limits, a row for each."""
-        X, index = self._rows(new, self.models.columns)
-        cells = len(X) * (1 if fpr is None else len(fpr))
-        require_memory(300 * cells, f"A table of {cells:,} points", "Ask for fewer rows or rates.")
-        estimate = self._estimate(X, fpr, errors)
-        if level is None:
-            return index, [estimate]
-        if self.full is None:
-            return index, [estimate, *(_anything(len(X), fpr) + 0 * estimate)]
-        X = self.interval_rows(new, self.full.models.columns)
-        return index, [estimate, *self._limits(X, fpr, errors, level)]
-
     def interval_rows(self, new: Any, columns: Ints) -> Floats:
         """Return the design columns that limits need."""
         try:
-            return self._rows(new, columns)[0]
+            return self.rows(new, columns)[0]
         except ValueError as error:
             raise ValueError(
                 f"{error} Intervals also use terms that were not selected; level=None gives the "
                 "estimates without them."
             ) from None
 
-    def adjusted_values(self, fpr: Floats | None, errors: str, level: float | None) -> list[Floats]:
-        """Return the covariate-adjusted estimate and its limits, as one such row."""
-        estimate = self._estimate(None, fpr, errors)
-        if level is None:
-            return [estimate]
-        if not (self.full and self.reweighting and len(self.reweighting.adjusted.values[1])):
-            return [estimate, *_anything(1, fpr)]
-        return [estimate, *self.reweighting.limits(self.full, None, fpr, errors, level)]
+    def estimate(self, X: Floats | None, measure: Measure, errors: str) -> Floats:
+        """Return the figures at rows of the selected columns, or if None the adjusted ones."""
+        if X is None:
+            return measure.estimate(self.selected.contrast(None, errors))
+        complete = ~np.isnan(X).any(axis=1)
+        values = np.full((len(X), *measure.extremes[0].shape), np.nan)
+        values[complete] = measure.estimate(self.selected.contrast(X[complete], errors))
+        return values
 
+    def determined(self, X: Floats | None) -> np.ndarray:
+        """Say whether the sample determines the full model at each row, or if None adjusted."""
+        if self.full is None or self.reweighting is None:
+            return np.zeros(1 if X is None else len(X), dtype=bool)
+        if X is None:
+            return np.array([len(self.reweighting.adjusted.values[1]) > 0])
+        return self.full.determined(0, X) & self.full.determined(1, X)
 
-def _anything(rows: int, fpr: Floats | None) -> Floats:
-    """Return limits of 0 and 1."""
-    return np.multiply.outer([0.0, 1.0], np.ones(rows if fpr is None else (rows, len(fpr))))
+    def limits(
+        self, X: Floats | None, measure: Measure, errors: str, level: float, estimate: Floats
+    ) -> Floats:
+        """Return the full model's limits, (2, rows, ...), at complete rows of every column."""
+        limits = np.repeat(measure.extremes[:, None], len(estimate), axis=1)
+        if (known := self.determined(X)).any():
+            X = None if X is None else X[known]
+            limits[:, known] = self._known_limits(X, measure, errors, level, estimate[known])
+        return limits
+
+    def _known_limits(
+        self, X: Floats | None, measure: Measure, errors: str, level: float, estimate: Floats
+    ) -> Floats:
+        full, reweighting = self.full, self.reweighting
+        assert full is not None and reweighting is not None
+        whole = isinstance(measure, Area) and measure.span is None
+        if errors == "normal" and X is not None:
+            if whole:
+                return full.auc_limits(X, level)
+            if isinstance(measure, Curve):
+                return full.curve_limits(X, measure.fpr, level)
+        elif errors == "empirical" and reweighting.ranks:
+            if whole and (limits := self._delong_limits(level)) is not None:
+                return limits
+            return reweighting.limits(full, np.empty((1, 0)), measure, errors, level, estimate[:1])
+        elif X is not None and isinstance(measure, Area) and not self.format_1:
+            return reweighting.area_limits(full, X, measure, level)
+        return reweighting.limits(full, X, measure, errors, level, estimate)
+
+    def _delong_limits(self, level: float) -> Floats | None:
+        """Return DeLong's limits, if the rows are a simple sample and enough of them overlap."""
+        if self.facts.subjects is not None or self.facts.sampling_weights:
+            return None
+        auc, parts = delong.influence(self.selected.values[:2], [None, None])
+        if self.facts.rows.min() * min(auc, 1 - auc) < _FEWEST_FOR_DELONG:
+            return None
+        reach = ndtri((1 + level) / 2) * delong.standard_error(parts)
+        return np.clip([[auc - reach], [auc + reach]], 0, 1)

@@ -64,7 +64,7 @@ def rank_candidates(
     """Score each set of terms. The first is the narrow model, from which the criterion counts."""
     u, gradient = full.probit_auc(focus.X)
     gradient *= (np.exp(-u * u / 2) / np.sqrt(2 * np.pi))[:, None]
-    centred = [X - centre for X, centre in zip(sample.X, full.models.centre, strict=True)]
+    centred = [(sample.X[g] - full.models.centre[g]) * sample.scale(g)[:, None] for g in range(2)]
     gram = np.array([X.T @ X for X in centred])
     error = (gradient @ full.root).sum(axis=0)
     fic, mse = np.empty((2, len(sets)))

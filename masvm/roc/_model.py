@@ -5,24 +5,23 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 
 from masvm._design import Design, Inputs
 from masvm._util import checks
-from masvm._util.memory import require_memory
-from masvm._util.text import count, listing
+from masvm._util.text import listing
 from masvm._util.workers import Workers
+from masvm.roc._covariance import FullModel
 from masvm.roc._facts import ROCFacts
-from masvm.roc._fitted import FittedROC
+from masvm.roc._fitted import FittedROC, TrainingRows
 from masvm.roc._focus import Focus
+from masvm.roc._marker import MarkerModel
 from masvm.roc._regression import UnfittableError, fit_classes
 from masvm.roc._results import ROCResults
-from masvm.roc._rows import CLASSES, ClassRows
+from masvm.roc._reweighting import Reweighting
+from masvm.roc._rows import CLASSES, ClassRows, class_rows
 from masvm.roc._selection import Method, select
 from masvm.roc._solver import Penalty
 from masvm.roc._tuning import Tuning
-
-_FEWEST_SUBJECTS = 2
 
 
 class _Formula(NamedTuple):
@@ -40,7 +39,7 @@ class ROCRegression:
     Parameters
     ----------
     marker : array_like or str
-        Numbers, or the name of a column of `X`.
+        Numbers or ordered categories, or the name of a column of `X`.
     X : DataFrame or array_like
         Covariates, without a constant.
     status : array_like or str
@@ -51,10 +50,23 @@ class ROCRegression:
         Which values of the marker indicate a case. It is never picked from the data.
     missing : {"drop", "raise"}
     sample_weight : array_like or str, optional
-        Whole numbers: how many times each row was observed.
+        Whole numbers count how many times each row was observed. If any is a fraction they are
+        sampling weights: only their ratios matter, and each row is one subject.
     class_weight : None, "balanced" or dict
         Taken as by the classifiers, and checked. Each class has its own regression and an ROC
         curve does not depend on the classes' sizes, so every value gives the same fit.
+
+    Examples
+    --------
+    >>> from masvm.roc import ROCRegression
+    >>> data = {"marker": [1, 2, 2, 4, 2, 3, 5, 6], "ill": [0, 0, 0, 0, 1, 1, 1, 1]}
+    >>> roc = ROCRegression.from_formula("marker ~ 1", data, status="ill").fit()
+    >>> roc.auc(level=None)
+          auc
+    0  0.8125
+    >>> roc.cutoff(level=None)
+       threshold  sensitivity  specificity
+    0        2.5         0.75         0.75
     """
 
     def __init__(
@@ -72,6 +84,8 @@ class ROCRegression:
         if status is None:
             raise TypeError("status must say which rows are cases, but is None.")
         self._direction = checks.choice(direction, "direction", ["higher", "lower"])
+        # Filled-in covariates would distort the residuals, from which the curves are made.
+        checks.choice(missing, "missing", ["drop", "raise"])
         self._class_weight = class_weight
         read = marker.read if isinstance(marker, _Formula) else partial(Inputs.from_arrays, marker)
         self._inputs = read(
@@ -131,7 +145,7 @@ class ROCRegression:
         refit : bool
             Whether to refit the selected terms by least squares, or keep the penalised slopes.
         random_state : int
-            Seeds the folds, and the intervals of empirical and covariate-adjusted curves.
+            Seeds the folds, and the draws behind intervals.
         n_jobs : int, optional
             Threads for "cv". By default every usable core. Results do not depend on it.
         progress : bool, optional
@@ -156,7 +170,7 @@ class ROCRegression:
         design.class_weights(self._class_weight)
         kept = np.zeros(len(design.terms), dtype=bool)
         kept[list(design.find_terms(() if keep is None else keep, "keep"))] = True
-        sample = _sample(design, self._direction)
+        sample, positions = class_rows(design, self._direction)
 
         method = Method()
         if shape is not None and design.terms:
@@ -171,48 +185,25 @@ class ROCRegression:
         except UnfittableError as error:
             raise ValueError(f"{error} {_advice(method)}".strip()) from None
         facts = ROCFacts.of(design, sample, self._direction, method, selection)
-        return ROCResults(FittedROC.of(design, sample, facts, method, selection, seed))
-
-
-def _sample(design: Design, direction: str) -> ClassRows:
-    assert design.marker is not None
-    rows: Any = slice(None)
-    if design.weighted:
-        times = design.sample_weight
-        if (times != times.round()).any():
-            raise ValueError(
-                "In ROC regression sample_weight counts how often each row was observed, so it "
-                f"must hold whole numbers, not {times[times != times.round()][0]}."
-            )
-        size = 8 * times.sum() * (3 * design.X.shape[1] + 20)
-        require_memory(size, "Repeating each row by its sample_weight", "Use smaller counts.")
-        rows = np.repeat(np.arange(len(times)), times.astype(np.intp))
-    marker = design.marker[rows] * (1 if direction == "higher" else -1)
-    subjects = np.arange(len(marker))
-    if design.groups is not None:
-        subjects = pd.factorize(design.groups[rows])[0]
-    sample = ClassRows.split(design.X[rows], marker, design.y[rows] > 0, design.starts, subjects)
-    labels = design.labels.negative, design.labels.positive
-    for name, label, found in zip(CLASSES, labels, sample.subject_counts, strict=True):
-        if found < _FEWEST_SUBJECTS:
-            raise ValueError(
-                f"The {name} (status {label!r}) have only "
-                f"{count(found, 'group' if sample.repeated else 'row')}. "
-                f"Each class needs at least {_FEWEST_SUBJECTS}."
-            )
-    return sample
+        full = None if selection.full is None else FullModel.of(sample, selection.full)
+        reweighting = None if full is None else Reweighting.of(sample, full, seed)
+        selected = MarkerModel.of(selection.models, sample)
+        training = TrainingRows(sample, method, design.X.copy(), design.index, positions)
+        fit = FittedROC(design.encoder, facts, selected, full, reweighting, training=training)
+        return ROCResults(fit)
 
 
 def _focus(design: Design, focus: Any, weights: Any, exhaustive: bool) -> Focus:
     if focus is None:
         raise ValueError("criterion='fic' needs focus=, the covariate values that matter.")
     encoded = design.encoder.encode(focus)
-    if encoded.missing.any() or not len(encoded.X):
+    rows = len(encoded.index)
+    if encoded.missing.any() or not rows:
         raise ValueError("focus needs at least one row, and a value for every covariate in each.")
-    shares = np.ones(len(encoded.X)) if weights is None else np.array(weights, float, ndmin=1)
-    if shares.shape != (len(encoded.X),) or not (shares.min() >= 0 and 0 < shares.sum() < np.inf):
+    shares = np.ones(rows) if weights is None else np.array(weights, float, ndmin=1)
+    if shares.shape != (rows,) or not (shares.min() >= 0 and 0 < shares.sum() < np.inf):
         raise ValueError(
-            f"focus_weights needs a number for each row of focus ({len(encoded.X)}): finite, none "
+            f"focus_weights needs a number for each row of focus ({rows}): finite, none "
             "negative and not all 0."
         )
     return Focus(encoded.X.copy(), shares / shares.sum(), exhaustive)

@@ -42,7 +42,9 @@ class Block:
         return slopes
 
 
-def orthonormalise(X: Floats, starts: Ints, poll: Callable[[], None]) -> Block:
+def orthonormalise(
+    X: Floats, starts: Ints, poll: Callable[[], None], weights: Floats | None
+) -> Block:
     """Build the block of `X`, whose group m is the columns ``starts[m]:starts[m + 1]``.
 
     A rank-deficient group gets the coefficients of least standardised norm.
@@ -60,23 +62,28 @@ def orthonormalise(X: Floats, starts: Ints, poll: Callable[[], None]) -> Block:
             poll()
             part = slice(first, first + step)
             rows = X.T[columns[part]]
-            centre[columns[part]] = centre_in_place(rows)
+            centre[columns[part]] = centre_in_place(rows, weights)
             T[part], rank[groups[part]] = _whitening(np.einsum("gin,gjn->gij", rows, rows))
             W[columns[part]] = T[part].swapaxes(1, 2) @ rows
         transforms.append((columns, T))
     return Block(W, centre, rank, transforms)
 
 
-def centre_in_place(rows: Floats) -> Floats:
-    """Centre along the last axis and return the means. What is constant becomes exactly zero."""
+def centre_in_place(rows: Floats, weights: Floats | None) -> Floats:
+    """Centre along the last axis and return the means. What is constant becomes exactly zero.
+
+    `weights` have a mean of 1. Their roots then multiply the values, for weighted least squares.
+    """
     origin = rows[..., :1].copy()
     rows -= origin
-    shift = rows.mean(axis=-1, keepdims=True)
+    shift = (rows if weights is None else rows * weights).mean(axis=-1, keepdims=True)
     rows -= shift
     # Values that differ only by rounding, such as 0.3 and 0.1 + 0.2, are constant too.
     suspect = np.abs(rows[..., :1]) <= 1e-14 * np.abs(origin)
     if suspect.any():
         rows *= np.abs(rows).max(axis=-1, keepdims=True) > 1e-14 * np.abs(origin)
+    if weights is not None:
+        rows *= np.sqrt(weights)
     return (origin + shift)[..., 0]
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from masvm._design.blocks import find_gaps
 from masvm._design.columns import read_numbers, require_finite
 from masvm._design.containers import as_table
-from masvm._design.encoder import missing_rows
 from masvm._design.source import row_values
 from masvm._util.arrays import Floats, Ints
 from masvm._util.workers import Workers
@@ -64,6 +64,7 @@ def group_path(
         Without a constant column.
     groups : array_like, shape (p,)
         A label for each column. Columns with one label enter together, and need not be adjacent.
+        Unlike in grpreg, 0 is a label like any other: pass ``keep=[0]`` to leave it unpenalised.
     penalty : {"scad", "mcp", "lasso"}
     lambdas : array_like, optional
         In any order. By default 100 log-spaced values from `lambda_max` down to 0.001 times it,
@@ -124,6 +125,7 @@ def _checked(y: ArrayLike, Z: ArrayLike) -> tuple[Floats, Floats]:
         matrix = np.column_stack(columns)
     if not matrix.size or len(response) < 2:
         raise ValueError(f"Z needs at least two rows and a column, but has shape {matrix.shape}.")
-    if count := np.count_nonzero(missing_rows(matrix, table.names) | np.isnan(response)):
+    gaps = [np.flatnonzero(np.isnan(response)), *find_gaps(matrix, table.names).values()]
+    if count := len(np.unique(np.concatenate(gaps))):
         raise ValueError(f"y or Z has missing cells, in {count} of the rows. Drop those rows.")
     return response, matrix

@@ -6,72 +6,84 @@ import numpy as np
 import pandas as pd
 
 from masvm._report import canvas
+from masvm._util.arrays import Floats
 from masvm._util.text import listing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_CURVES = 10
+_LEGEND_WIDTH = 60
 _MOST_LABELS = 8
 _BAND: dict[str, Any] = {"alpha": 0.15, "linewidth": 0}
 _CHANCE: dict[str, Any] = {"color": "0.6", "linewidth": 1, "linestyle": ":"}
 
 
-def require_few(count: int) -> None:
-    """Refuse more curves than there are colours."""
-    if not 0 < count <= _MOST_CURVES:
-        raise ValueError(f"plot_roc draws from 1 to {_MOST_CURVES} rows of new data, not {count}.")
-
-
-def curves(table: pd.DataFrame, auc: pd.Series, level: float | None, ax: "Axes | None") -> "Axes":
-    """Draw a curve for each entry of `auc`, from equally many rows of `table`."""
+def curves(
+    lines: list[tuple[Floats, Floats]],
+    names: list[Any],
+    areas: list[float],
+    bands: Floats | None,
+    level: float | None,
+    ax: "Axes | None",
+) -> "Axes":
+    """Draw curves. `bands` stacks each one's lower and upper limits at evenly spaced rates."""
     ax = canvas.axes(ax, (5, 5))
     ax.plot([0, 1], [0, 1], **_CHANCE)
-    parts = np.split(table.to_numpy(), len(auc))
-    for (label, area), part in zip(auc.items(), parts, strict=True):
-        fpr, tpr, *limits = part.T
-        name = f"Row {label}" if auc.index.dtype.kind in "iu" else label
-        (line,) = ax.plot(fpr, tpr, label=f"{canvas.literal(name)} (AUC {area:.2f})")
-        if limits:
-            ax.fill_between(fpr, *limits, color=line.get_color(), **_BAND)
+    for k, (points, name, area) in enumerate(zip(lines, names, areas, strict=True)):
+        (line,) = ax.plot(*points, label=f"{canvas.literal(name, _LEGEND_WIDTH)} (AUC {area:.2f})")
+        if bands is not None:
+            band = np.split(bands, len(lines))[k]
+            ax.fill_between(np.linspace(0, 1, len(band)), *band.T, color=line.get_color(), **_BAND)
     ax.set(xlabel="False positive rate", ylabel="True positive rate", aspect="equal")
     ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
     ax.set_title("ROC curve" if level is None else f"ROC curve, pointwise {100 * level:g}% limits")
-    ax.legend(loc="lower right")
+    ax.legend(loc="lower right", fontsize="small")
     return ax
 
 
-def areas(table: pd.DataFrame, x: pd.Series, level: float | None, ax: "Axes | None") -> "Axes":
+def areas(
+    table: pd.DataFrame, x: pd.Series, label: str, level: float | None, ax: "Axes | None"
+) -> "Axes":
     """Draw the AUC against `x`: a line if its values are distinct numbers, or else points."""
     ax = canvas.axes(ax)
     ax.axhline(0.5, **_CHANCE)
     auc, *limits = table.to_numpy().T
-    band = f"{100 * (level or 0):g}% limits"
+    label = canvas.literal(label, _LEGEND_WIDTH)
     numeric = x.dtype.kind in "fiu"
     if numeric and x.is_unique and len(x) > 2:
         order = np.argsort(x.to_numpy())
-        (line,) = ax.plot(x[order], auc[order], label="Estimate")
+        (line,) = ax.plot(x[order], auc[order], label=label)
         if limits:
             lower, upper = (limit[order] for limit in limits)
-            ax.fill_between(x[order], lower, upper, color=line.get_color(), label=band, **_BAND)
+            ax.fill_between(x[order], lower, upper, color=line.get_color(), **_BAND)
     else:
         places = x if numeric else [canvas.literal(value) for value in x]
-        (line,) = ax.plot(places, auc, "o", label="Estimate")
+        (line,) = ax.plot(places, auc, "o", label=label)
         if limits:
-            ax.vlines(places, *limits, color=line.get_color(), alpha=0.5, label=band)
+            ax.vlines(places, *limits, color=line.get_color(), alpha=0.5)
         ax.margins(x=0.25)
-    ax.set(xlabel=canvas.literal(x.name), ylabel="AUC", ylim=(min(0.45, ax.get_ylim()[0]), 1.01))
+    ax.set(
+        xlabel=canvas.literal(x.name), ylabel="AUC", ylim=(min(0.45, ax.dataLim.y0 - 0.02), 1.01)
+    )
+    ax.set_title("AUC" if level is None else f"AUC, pointwise {100 * level:g}% limits")
     ax.legend()
     return ax
 
 
-def path(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
+def path(table: pd.DataFrame, ax: "Axes | None", label: str | None) -> "Axes":
     """Draw the criterion against lambda, and name the first terms where they enter."""
     ax = canvas.axes(ax)
     criterion, lambdas = table.columns[2], table["lambda"].to_numpy()
-    ax.plot(lambdas, table[criterion])
+    name = None if label is None else canvas.literal(label, _LEGEND_WIDTH)
+    (line,) = ax.plot(lambdas, table[criterion], label=name)
     best = table[table["chosen"]]
-    ax.plot(best["lambda"], best[criterion], "o", color="C3", label=f"Least {criterion.upper()}")
+    ax.plot(
+        best["lambda"],
+        best[criterion],
+        "o",
+        color=line.get_color(),
+        label=f"Least {criterion.upper()}",
+    )
     entries: dict[str, int] = {}
     for position, terms in enumerate(table["terms"]):
         for term in terms:
@@ -83,7 +95,10 @@ def path(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
         ticks.setdefault(near[0] if near else position, []).append(term)
     if lambdas[0] > 0:
         ax.set_xscale("log")
-        ax.invert_xaxis()
+        ax.xaxis.set_inverted(True)
+        # A later path on these axes would write its terms over the first one's.
+        for earlier in list(ax.child_axes):
+            earlier.remove()
         top = ax.secondary_xaxis("top")
         names = [canvas.literal(listing(terms, 3), 24) for terms in ticks.values()]
         top.set_xticks(lambdas[list(ticks)], names, rotation=90, fontsize="small")

@@ -28,7 +28,8 @@ class LeastSquares:
     centre, slopes : ndarray, shape (k,)
     mean : float
         The fitted marker at `centre`.
-    residuals : ndarray, shape (rows,)
+    residuals, scale : ndarray, shape (rows,)
+        The residuals are multiplied by `scale`, the roots of the weights.
     root : ndarray, shape (k, rank)
         The centred columns times `root` are orthonormal.
     null : ndarray, shape (k, k - rank)
@@ -41,6 +42,7 @@ class LeastSquares:
     mean: float
     slopes: Floats
     residuals: Floats
+    scale: Floats
     root: Floats
     null: Floats
     aliased: Ints
@@ -57,17 +59,25 @@ class LeastSquares:
 
     def basis(self, X: Floats) -> Floats:
         """Return an orthonormal basis of the constant and the columns `X` that were fitted."""
-        return np.column_stack([np.full(len(X), len(X) ** -0.5), (X - self.centre) @ self.root])
+        columns = np.column_stack([np.full(len(X), len(X) ** -0.5), (X - self.centre) @ self.root])
+        return columns * self.scale[:, None]
 
 
-def least_squares(X: Floats, y: Floats, name: str) -> LeastSquares:
-    """Regress `y` on `X` and a constant. `name` is the class, for the error if the fit is exact."""
+def least_squares(sample: ClassRows, g: int, columns: Ints | slice) -> LeastSquares:
+    """Regress class `g`'s marker on a constant and the given columns."""
+    X, y, name = sample.X[g][:, columns], sample.y[g], CLASSES[g]
     n, k = X.shape
     require_memory(8 * k * (3 * n + 4 * k), "Least squares", "Use fewer covariates.")
     both = np.empty((k + 1, n))
     both[:k], both[k] = X.T, y
-    means = centre_in_place(both)
+    means = centre_in_place(both, sample.weights[g])
     length = np.sqrt(np.einsum("jn,jn->j", both, both))
+    if not sample.starts[-1]:  # Without covariates even a constant marker has a curve.
+        none = np.empty((0, 0))
+        mean, aliased = float(means[0]), np.arange(0)
+        return LeastSquares(
+            means[:0], mean, means[:0], both[0], sample.scale(g), none, none, aliased
+        )
     if not length[k]:
         raise UnfittableError(f"The marker is constant among the {name}.")
     varies = length[:k] > 0
@@ -92,6 +102,7 @@ def least_squares(X: Floats, y: Floats, name: str) -> LeastSquares:
         float(means[k]),
         slopes,
         residuals * length[k],
+        sample.scale(g),
         root / units,
         null / units,
         aliased,
@@ -122,10 +133,7 @@ def _pseudo_inverse(R: Floats) -> tuple[Floats, Floats, Floats]:
 
 def fit_classes(sample: ClassRows, columns: Ints | slice = slice(None)) -> list[LeastSquares]:
     """Fit the given columns in both classes."""
-    return [
-        least_squares(X[:, columns], y, name)
-        for X, y, name in zip(sample.X, sample.y, CLASSES, strict=True)
-    ]
+    return [least_squares(sample, g, columns) for g in range(2)]
 
 
 def fit_full(sample: ClassRows) -> list[LeastSquares] | None:

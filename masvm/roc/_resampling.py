@@ -8,6 +8,8 @@ import numpy as np
 from masvm._util.arrays import Floats, Ints
 from masvm._util.repeats import repeat
 from masvm._util.workers import Workers
+from masvm.roc._curves import Contrast
+from masvm.roc._marker import MarkerModel
 from masvm.roc._regression import ClassModels, LeastSquares, UnfittableError
 from masvm.roc._rows import ClassRows
 from masvm.roc._selection import Method, select
@@ -29,7 +31,7 @@ class Refit:
 class Resamples:
     """The resamples of one seed. They are drawn again when needed, a batch at a time."""
 
-    def __init__(self, sample: ClassRows, reps: int, seed: int) -> None:
+    def __init__(self, sample: ClassRows, reps: int, seed: int, size: int | None = None) -> None:
         self.sample, self.reps, self.seed = sample, reps, seed
         # Subjects with rows in both classes are a third stratum.
         kind = np.zeros(sample.n_subjects, dtype=np.intp)
@@ -37,8 +39,12 @@ class Resamples:
             kind[codes] |= 1 << g
         self.strata = [np.flatnonzero(kind == value) for value in np.unique(kind)]
         cells = sample.sizes.sum() * (sample.starts[-1] + 1)
-        self.size = int(np.clip(_CELLS_PER_BATCH // cells, 1, _MOST_PER_BATCH))
+        self.size = size or int(np.clip(_CELLS_PER_BATCH // cells, 1, _MOST_PER_BATCH))
         self.batches = range(0, reps, self.size)
+
+    def paired(self, sample: ClassRows) -> "Resamples":
+        """Return the same resamples of other measurements on these subjects."""
+        return Resamples(sample, self.reps, self.seed, self.size)
 
     def counts(self, first: int) -> Ints:
         """Return how often each subject is drawn, for the batch that starts at resample `first`."""
@@ -71,6 +77,28 @@ class Resamples:
         batches = repeat(batch, self.batches, "Bootstrap", workers, work)
         return [fit for fits in batches for fit in fits]
 
+    def contrasts(
+        self, refits: list[Refit], X: Floats | None, errors: str
+    ) -> Iterator[tuple[int, Contrast]]:
+        """Yield each model's position and its contrast: at rows of every column, or adjusted."""
+        for position, (refit, counts) in enumerate(zip(refits, self, strict=True)):
+            if (models := refit.models) is None:
+                continue
+            if errors == "normal" and X is not None:  # which needs no residuals
+                marker = MarkerModel(models, [], [], ranks=False, chords=False)
+            else:
+                marker = MarkerModel.of(models, self.sample, counts)
+            yield position, marker.contrast(None if X is None else X[:, models.columns], errors)
+
+    def areas(
+        self, refits: list[Refit], X: Floats | None, span: Floats | None, errors: str
+    ) -> Floats:
+        """Return each resample's area at one row, or its adjusted one; NaN if it has no model."""
+        areas = np.full(self.reps, np.nan)
+        for position, contrast in self.contrasts(refits, X, errors):
+            areas[position] = contrast.area(span)[0, 0]
+        return areas
+
 
 def _refit(sample: ClassRows, method: Method, workers: Workers) -> Refit:
     try:
@@ -95,9 +123,11 @@ def _reweighted_fits(
         change = np.linalg.solve(gram, (weights * fit.residuals @ basis)[..., None])[..., 0]
         rss = (weights * (fit.residuals - change @ basis.T) ** 2).sum(axis=1)
         regular &= rss > 1e-9 * fit.sigma**2
-        mean[:, g] = fit.mean + change[:, 0] * basis[0, 0]
+        mean[:, g] = fit.mean + change[:, 0] * len(basis) ** -0.5
         slopes[:, g] = fit.slopes + change[:, 1:] @ fit.root.T
-        sigma[:, g] = np.sqrt(rss / np.maximum(weights.sum(axis=1) - basis.shape[1], 1))
+        rows = weights.sum(axis=1)
+        rss *= rows / (weights @ fit.scale**2)  # so that the sampling weights again have mean 1
+        sigma[:, g] = np.sqrt(rss / np.maximum(rows - basis.shape[1], 1))
     columns, centre = sample.columns(terms), np.array([fit.centre for fit in fits])
     deficient = any(fit.null.size for fit in fits)
     return [

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from masvm._storage.archive import Saveable
 from masvm._storage.codec import record
 from masvm.roc import _plots as plots
 from masvm.roc._bootstrap import ROCBootstrap
-from masvm.roc._estimates import Estimates
 from masvm.roc._fitted import FittedROC
+from masvm.roc._plotting import PlottedEstimates
 from masvm.roc._rows import CLASSES
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 @record("roc_results")
 @dataclass(eq=False, repr=False)
-class ROCResults(Estimates, Saveable):
+class ROCResults(PlottedEstimates, Saveable):
     """The results of `ROCRegression.fit`.
 
     Estimates come from the selected model. Intervals come from the full model, because one that
@@ -56,9 +57,24 @@ class ROCResults(Estimates, Saveable):
         return self._fit.params
 
     @property
+    def bse(self) -> pd.DataFrame:
+        """The standard errors of the full model's coefficients, laid out like `params`.
+
+        They belong to the `params` of ``fit(penalty=None)``. Those of a selected model would be
+        too small. One that the sample does not determine is NaN.
+        """
+        fit = self._fit
+        if fit.full is None:
+            return fit.params * np.nan
+        errors = fit.full.standard_errors()
+        for row, columns in zip(errors, fit.facts.aliased, strict=True):
+            row[1 + columns] = np.nan
+        return fit.by_class(errors)
+
+    @property
     def sigma(self) -> pd.Series:
         """The residual SD of each class."""
-        return pd.Series(self._fit.models.sigma, list(CLASSES), name="sigma", copy=True)
+        return pd.Series(self._fit.selected.models.sigma, list(CLASSES), name="sigma", copy=True)
 
     @cached_property
     def path(self) -> pd.DataFrame:
@@ -78,7 +94,7 @@ class ROCResults(Estimates, Saveable):
         """Return the fit on one screen, with ``as_html()``, ``as_latex()`` and ``as_csv()``."""
         from masvm.roc._summary import summarise
 
-        return summarise(self._fit)
+        return summarise(self._fit, self)
 
     def bootstrap(
         self,
@@ -105,6 +121,17 @@ class ROCResults(Estimates, Saveable):
         """
         return ROCBootstrap(self._fit, reps, random_state, n_jobs, progress)
 
-    def plot_path(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the criterion along the path, with the choice and the first terms to enter."""
-        return plots.path(self.path, ax)
+    def plot_path(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Axes":
+        """Draw the criterion along the path, with the choice and the first terms to enter.
+
+        Parameters
+        ----------
+        ax : Axes, optional
+        label : str, optional
+            The line's name in the legend.
+
+        Returns
+        -------
+        Axes
+        """
+        return plots.path(self.path, ax, label)

@@ -59,6 +59,7 @@ def select(sample: ClassRows, method: Method, workers: Workers) -> Selection:
     models = ClassModels.of(fits, columns)
     if not method.refit:
         models = replace(models, slopes=tuned.path.slopes[tuned.best][:, columns])
-        rss = np.array([r @ r for r in models.deviations(sample)[:2]])
+        scaled = [r * sample.scale(g) for g, r in enumerate(models.deviations(sample)[:2])]
+        rss = np.array([r @ r for r in scaled])
         models = replace(models, sigma=np.sqrt(rss / [fit.dof for fit in fits]))
     return Selection(terms, models, full, tuned, ranking)

@@ -70,6 +70,8 @@ class GroupProblem:
     kept : ndarray of bool, shape (groups,)
         The groups without a penalty.
     poll : callable
+    weights : sequence, optional
+        For each block, None or weights with a mean of 1.
     """
 
     def __init__(
@@ -79,15 +81,17 @@ class GroupProblem:
         starts: Ints,
         kept: Flags,
         poll: Callable[[], None],
+        weights: Sequence[Floats | None] | None = None,
     ) -> None:
+        weights = weights or [None] * len(y)
         self.n = sum(map(len, y))
         require_memory(8 * self.n * int(starts[-1]), "The group path", "Use fewer columns.")
         self.starts, self.widths, self.kept, self.poll = starts, np.diff(starts), kept, poll
-        self.blocks = [orthonormalise(rows, starts, poll) for rows in X]
+        self.blocks = [orthonormalise(x, starts, poll, w) for x, w in zip(X, weights, strict=True)]
         self.rank = np.sum([block.rank for block in self.blocks], axis=0)
         self.factor = np.sqrt(self.rank) * ~kept
         self.y = [values.copy() for values in y]
-        self.means = np.array([centre_in_place(values) for values in self.y])
+        self.means = np.array(list(map(centre_in_place, self.y, weights)))
         self.correlation = np.array([b.W @ v for b, v in zip(self.blocks, self.y, strict=True)])
         self.total = np.array([values @ values for values in self.y])
         # The fit of the kept groups alone, and its residuals' correlations.

@@ -7,6 +7,7 @@ import pandas as pd
 
 from masvm._report.tables import Summary, Table
 from masvm._util.text import count, listing, shorten
+from masvm.roc._estimates import Estimates
 from masvm.roc._fitted import FittedROC
 from masvm.roc._rows import CLASSES
 
@@ -14,41 +15,55 @@ _PENALTIES = {"scad": "group SCAD", "mcp": "group MCP", "lasso": "group lasso", 
 _MOST_ROWS = 20
 
 
-def summarise(fit: FittedROC) -> Summary:
-    """Return the facts, the selected model, the adjusted areas and the notes."""
+def summarise(fit: FittedROC, results: Estimates) -> Summary:
+    """Return the facts, the selected model, the area and the notes."""
     facts, labels = fit.facts, fit.encoder.labels
     sizes = [str(rows) for rows in facts.rows]
     if facts.subjects is not None:
         sizes = [f"{s} in {count(m, 'group')}" for s, m in zip(sizes, facts.subjects, strict=True)]
-    header = [
+    header: list[tuple[str, object]] = [
         ("Marker", shorten(facts.marker, 20)),
         ("Cases have", "higher values" if facts.sign > 0 else "lower values"),
         (f"Controls ({shorten(labels.negative, 10)})", sizes[0]),
         (f"Cases ({shorten(labels.positive, 10)})", sizes[1]),
-        ("Penalty", _PENALTIES[facts.penalty]),
-        ("Criterion", (facts.criterion or "none").upper() if facts.penalty else "none"),
-        ("Terms selected", f"{facts.terms.sum()} of {len(facts.terms)}"),
-        ("Rows dropped", facts.n_dropped),
     ]
-    areas = [(e, *np.ravel(fit.adjusted_values(None, e, 0.95))) for e in ("normal", "empirical")]
-    tables = [
-        _coefficients(fit),
-        Table("Covariate-adjusted AUC", ["Errors", "AUC", "95% lower", "95% upper"], areas),
-    ]
+    plain = not len(facts.terms) and not fit.format_1
+    if not plain:
+        header += [
+            ("Penalty", _PENALTIES[facts.penalty]),
+            ("Criterion", (facts.criterion or "none").upper() if facts.penalty else "none"),
+            ("Terms selected", f"{facts.terms.sum()} of {len(facts.terms)}"),
+        ]
+    header.append(("Rows dropped", facts.n_dropped))
+    shown = dict.fromkeys([fit.errors(None), "empirical"])
+    areas = Table(
+        "Area under the curve" if plain else "Covariate-adjusted AUC",
+        ["Errors", "AUC", "95% lower", "95% upper"],
+        [(errors, *results.adjusted_auc(errors)) for errors in shown],
+    )
+    tables = [areas, _youden(results.cutoff().iloc[0])] if plain else [_coefficients(fit), areas]
     if facts.ranking is not None:
         tables.append(_ranking(fit.search_table(facts.ranking)))
     return Summary("ROC regression", header, tables, list(_notes(fit)))
 
 
+def _youden(cutoff: pd.Series) -> Table:
+    rows = [
+        (name.capitalize(), *cutoff[[name, f"{name}_lower", f"{name}_upper"]])
+        for name in ("threshold", "sensitivity", "specificity")
+    ]
+    return Table("Youden's cut-off", ["", "Estimate", "95% lower", "95% upper"], rows)
+
+
 def _coefficients(fit: FittedROC) -> Table:
-    params = fit.params.iloc[[0, *(1 + fit.models.columns)]]
+    params = fit.params.iloc[[0, *(1 + fit.selected.models.columns)]]
     rows: list[tuple[object, ...]] = [
         (shorten(name, 36), controls, cases, cases - controls)
         for name, controls, cases in params[:_MOST_ROWS].itertuples(name=None)
     ]
     if len(params) > _MOST_ROWS:
         rows.append((f"({len(params) - _MOST_ROWS} more in params)", None, None, None))
-    rows.append(("Residual SD", *fit.models.sigma, None))
+    rows.append(("Residual SD", *fit.selected.models.sigma, None))
     title = "Coefficients" if fit.facts.refit else "Penalised coefficients"
     return Table(title, ["", "Controls", "Cases", "Difference"], rows)
 
@@ -72,7 +87,15 @@ def _notes(fit: FittedROC) -> Iterator[str]:
         yield f"Always kept: {listing(fit.term_names(facts.kept))}."
     if not facts.terms.all():
         yield f"Not selected: {listing(fit.term_names(~facts.terms), 8)}."
-    if facts.weighted:
+    if facts.dropped_by:
+        causes = [f"{shorten(name, 30)} ({cells})" for name, cells in facts.dropped_by.items()]
+        yield f"Rows were dropped for missing cells in: {listing(causes)}."
+    if facts.levels is not None:
+        scores = [f"{k} = {shorten(name, 20)}" for k, name in enumerate(facts.levels, 1)]
+        yield f"The marker's categories are scored {listing(scores, 8)}."
+    if facts.sampling_weights:
+        yield "Some weights are fractions, so all are sampling weights: each row is one subject."
+    elif facts.weighted:
         yield "Each row counts as many times as its sample weight."
     if facts.wide:
         yield (
@@ -90,17 +113,23 @@ def _notes(fit: FittedROC) -> Iterator[str]:
             "Estimates are the selected model's. Intervals are the full model's, so that they "
             "hold their level after selection."
         )
-    for name, residuals in zip(CLASSES, fit.deviations, strict=False):
-        skewness = np.mean(residuals**3) / np.mean(residuals**2) ** 1.5
-        if abs(skewness) > max(0.75, 3 * np.sqrt(6 / len(residuals))):
-            yield (
-                f"The {name}' residuals have skewness {skewness:.1f}, so they are not normal: "
-                "use errors='empirical', or transform the marker."
-            )
+    if not fit.selected.ranks:
+        yield from _skewness(fit)
     for name, columns in zip(CLASSES, facts.aliased, strict=False):
         if names := [fit.encoder.columns[j] for j in columns]:
             yield (
                 f"Constant or collinear among the {name}: {listing(names)}. They get the smallest "
                 "slopes that fit (0 if constant), and an AUC that depends on this choice gets the "
                 "interval 0 to 1."
+            )
+
+
+def _skewness(fit: FittedROC) -> Iterator[str]:
+    """Say if normal errors plainly do not suit the residuals."""
+    for name, residuals in zip(CLASSES, fit.selected.values, strict=False):
+        skewness = np.mean(residuals**3) / np.mean(residuals**2) ** 1.5
+        if abs(skewness) > max(0.75, 3 * np.sqrt(6 / len(residuals))):
+            yield (
+                f"The {name}' residuals have skewness {skewness:.1f}, so errors='normal' does not "
+                "suit them. A transformation of the marker may fit the model better."
             )

@@ -53,7 +53,7 @@ def tune(
     sample: ClassRows, full: list[LeastSquares] | None, tuning: Tuning, workers: Workers
 ) -> TunedPath:
     """Run the path, with each class's rows divided by its residual SD, and score each solution."""
-    problem = GroupProblem(sample.X, sample.y, sample.starts, tuning.kept, workers.poll)
+    problem = _problem(sample, tuning, workers)
     scales, pilot = _scales(sample, problem, full, tuning)
     wide = pilot is not full
     tuned = _scored_path(sample, problem, scales, pilot, wide, tuning.penalty, tuning.criterion)
@@ -61,6 +61,11 @@ def tune(
         return tuned
     scores = _cross_validate(sample, tuned.path.lambdas, tuning, workers)
     return TunedPath(tuned.path, tuned.df, scores, scales, wide)
+
+
+def _problem(sample: ClassRows, tuning: Tuning, workers: Workers) -> GroupProblem:
+    X, y = sample.X, sample.y
+    return GroupProblem(X, y, sample.starts, tuning.kept, workers.poll, sample.weights)
 
 
 def _scales(
@@ -97,7 +102,7 @@ def _scored_path(
         most = forced + max(0, min(distinct) - 1 - forced) // 2
     path = problem.solve(scales, penalty, problem.grid(scales, wide), most_columns=most)
     cost, subjects = problem.rank.astype(float), n
-    if sample.repeated:
+    if sample.robust:
         cost, subjects = _clustered_ranks(sample, problem, pilot), sample.n_subjects
     df, variance = path.active @ cost, np.maximum(path.rss / n, np.finfo(float).tiny)
     if criterion == "bic":
@@ -125,17 +130,18 @@ def _clustered_ranks(sample: ClassRows, problem: GroupProblem, pilot: list[Least
 
     It is the term's rank for independent rows, and more when a subject's rows share both their
     covariates and their errors. The errors are taken as equally correlated within a subject.
+    Unequal sampling weights raise it too.
     """
     ranks = np.zeros(len(problem.rank))
     for block, codes, fit in zip(problem.blocks, sample.subjects, pilot, strict=True):
         order = np.argsort(codes, kind="stable")
         _, first, sizes = np.unique(codes[order], return_index=True, return_counts=True)
-        r = fit.residuals[order]
+        r, W = (fit.residuals / fit.scale)[order], (block.W * fit.scale)[:, order]
         products = (np.add.reduceat(r, first) ** 2).sum() - r @ r
         correlation = np.clip(products / max(sizes @ (sizes - 1), 1) / np.mean(r * r), 0, 1)
-        shared = (np.add.reduceat(block.W[:, order], first, axis=1) ** 2).sum(axis=1)
-        shared = np.add.reduceat(shared, problem.starts[:-1])
-        ranks += np.maximum(block.rank, (1 - correlation) * block.rank + correlation * shared)
+        shared = (np.add.reduceat(W, first, axis=1) ** 2).sum(axis=1)
+        chance = (1 - correlation) * (W * W).sum(axis=1) + correlation * shared
+        ranks += np.maximum(block.rank, np.add.reduceat(chance, problem.starts[:-1]))
     return ranks
 
 
@@ -154,7 +160,7 @@ def _cross_validate(sample: ClassRows, lambdas: Floats, tuning: Tuning, workers:
 
     def held_out_error(fold: int) -> Floats:
         train = sample.take([np.flatnonzero(f != fold) for f in folds])
-        problem = GroupProblem(train.X, train.y, train.starts, tuning.kept, workers.poll)
+        problem = _problem(train, tuning, workers)
         try:
             scales = _scales(train, problem, fit_full(train), tuning)[0]
         except UnfittableError as error:
@@ -163,7 +169,8 @@ def _cross_validate(sample: ClassRows, lambdas: Floats, tuning: Tuning, workers:
         total = np.zeros(len(lambdas))
         for g, f in enumerate(folds):
             fitted = sample.X[g][f == fold] @ path.slopes[:, g].T + path.intercepts[:, g]
-            total += ((sample.y[g][f == fold, None] - fitted) ** 2).sum(axis=0) / scales[g] ** 2
+            missed = (sample.y[g][f == fold, None] - fitted) * sample.scale(g)[f == fold, None]
+            total += (missed**2).sum(axis=0) / scales[g] ** 2
         return total
 
     tasks = np.unique(np.concatenate(folds)).tolist()

@@ -1,17 +1,16 @@
 """Intervals and the bootstrap, against direct computations and by their coverage."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from helpers.cluster import on_cluster
+from helpers.roc_data import DATA
 from numpy.testing import assert_allclose
 from scipy import stats
 
 from masvm.roc import ROCRegression
 
-DATA = pd.read_csv(Path(__file__).parents[1] / "data" / "roc" / "data.csv")
 FORMULA, NEW = "y ~ x1 + x2 + x3 + x6", DATA.iloc[[0, 5, 190]]
 LIMITS = ["lower", "upper"]
 
@@ -35,10 +34,12 @@ def test_default_limits_are_the_full_models_delta_method(penalty):
     R = u**2 * (variance**2 / dof).sum() / (2 * variance.sum())
     half = stats.norm.ppf(0.95) * np.sqrt((means + R) / variance.sum())
     result = fit(penalty=penalty)
-    assert_allclose(result.auc(NEW, level=0.9)[LIMITS].T, stats.norm.cdf([u - half, u + half]))
+    assert_allclose(result.auc(NEW, "normal", 0.9)[LIMITS].T, stats.norm.cdf([u - half, u + half]))
     spread = stats.norm.ppf(0.2) ** 2 * variance[0] / (2 * dof[0])
     half = stats.norm.ppf(0.975) * np.sqrt((means + spread) / variance[1] + w**2 / (2 * dof[1]))
-    assert_allclose(result.curve(NEW, fpr=0.2)[LIMITS].T, stats.norm.cdf([w - half, w + half]))
+    assert_allclose(
+        result.curve(NEW, "normal", fpr=0.2)[LIMITS].T, stats.norm.cdf([w - half, w + half])
+    )
 
 
 def test_grouped_limits_are_the_jackknifes():
@@ -47,7 +48,7 @@ def test_grouped_limits_are_the_jackknifes():
     whole = probit(data, NEW)[0]
     changes = [probit(data[data.id != subject], NEW)[0] - whole for subject in data.id.unique()]
     result = fit(data, groups="id")
-    tables = result.auc(NEW), result.curve(NEW, fpr=0.2)
+    tables = result.auc(NEW, "normal"), result.curve(NEW, "normal", fpr=0.2)
     half = [np.diff(stats.norm.ppf(table[LIMITS]))[:, 0] / 2 for table in tables]
     assert_allclose(half, stats.t.ppf(0.975, 60) * np.linalg.norm(changes, axis=0), rtol=0.04)
 
@@ -87,7 +88,7 @@ def test_large_samples_have_limits_like_normal_theorys():
     X, status = rng.normal(size=(6000, 2)), np.arange(6000) % 2
     result = ROCRegression(status * (1 + X[:, 0]) + rng.normal(size=6000), X, status).fit()
     new = np.column_stack([np.linspace(-2, 1, 80), np.zeros(80)])
-    normal, empirical = result.auc(new), result.auc(new, "empirical")
+    normal, empirical = result.auc(new, "normal"), result.auc(new, "empirical")
     assert_allclose(np.diff(empirical[LIMITS]), np.diff(normal[LIMITS]), rtol=0.2)
     assert_allclose(empirical[::20], result.auc(new[::20], "empirical"), atol=5e-4)
 
@@ -118,7 +119,8 @@ def test_bootstrap_equals_refits_of_its_resamples(options):
         refits.append(fit(data, **{**options, "groups": "id"}))
     for errors in ("normal", "empirical"):
         for method, arguments in [("auc", [NEW]), ("curve", [NEW]), ("adjusted_curve", [])]:
-            values = [getattr(r, method)(*arguments, errors, None).iloc[:, -1] for r in refits]
+            column = "auc" if method == "auc" else "tpr"
+            values = [getattr(r, method)(*arguments, errors, None)[column] for r in refits]
             table = getattr(boot, method)(*arguments, errors, 0.8)
             assert_allclose(table[LIMITS].T, np.quantile(values, [0.1, 0.9], axis=0), atol=1e-8)
     shares = [np.mean([term in r.selected for r in refits]) for term in ["x1", "x2", "x3", "x6"]]
@@ -150,3 +152,13 @@ def test_limits_of_an_ordinal_marker_are_centred(groups):
         result.adjusted_auc("empirical"),
     ):
         assert (lower + upper) / 2 == pytest.approx(auc, abs=0.015)
+
+
+def test_a_cluster_gives_the_same_bootstrap(cluster):
+    result = fit()
+    here = result.bootstrap(120, n_jobs=1)
+    with on_cluster(cluster):
+        there = result.bootstrap(120)
+    assert there.selection_frequency.equals(here.selection_frequency)
+    assert there.conf_int().equals(here.conf_int())
+    assert there.auc(NEW).equals(here.auc(NEW))

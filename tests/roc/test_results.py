@@ -2,27 +2,22 @@
 
 import pickle
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from helpers.roc_data import DATA, FOLDER, NEW, model
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
+from scipy import sparse
 from scipy.stats import mannwhitneyu
 
 import masvm
-from masvm.roc import ROCRegression
+from masvm.roc import ROCRegression, group_path
 
-FOLDER = Path(__file__).parents[1] / "data" / "roc"
-DATA, NEW = pd.read_csv(FOLDER / "data.csv"), pd.read_csv(FOLDER / "newdata.csv")
 ERRORS = pytest.mark.parametrize("errors", ["normal", "empirical"])
-
-
-def model(data=DATA, formula="y ~ .", **options):
-    return ROCRegression.from_formula(formula, data, status="status", **options)
 
 
 @ERRORS
@@ -65,7 +60,8 @@ def test_tied_markers_count_half():
 def test_direction_is_the_users(errors):
     higher, flipped = model().fit(), DATA.assign(y=-DATA.y)
     lower = model(flipped, direction="lower").fit()
-    assert_frame_equal(lower.curve(NEW, errors), higher.curve(NEW, errors))
+    curve = higher.curve(NEW, errors)
+    assert_frame_equal(lower.curve(NEW, errors), curve.assign(threshold=-curve.threshold))
     assert_allclose(lower.params, -higher.params)
     assert_allclose(model(flipped).fit().auc(NEW, errors).auc, 1 - higher.auc(NEW, errors).auc)
     swapped = model(positive=0).fit()
@@ -78,8 +74,6 @@ def test_weights_repeat_rows_and_row_order_is_immaterial(errors):
     weighted = model(sample_weight=times).fit()
     repeated = model(DATA.loc[DATA.index.repeat(times)][::-1]).fit()
     assert_frame_equal(weighted.auc(NEW, errors), repeated.auc(NEW, errors))
-    with pytest.raises(ValueError, match="whole numbers"):
-        model(sample_weight=times / 2).fit()
 
 
 @ERRORS
@@ -87,7 +81,7 @@ def test_weights_repeat_rows_and_row_order_is_immaterial(errors):
 def test_missing_cells_keep_their_rows(errors, method):
     new = NEW.set_axis(list("abc")).assign(x1=[50, np.nan, 50], x5=[0, 0, np.nan])
     fit = model().fit()
-    table = getattr(fit, method)(new, errors).iloc[:, -3:]
+    table = getattr(fit, method)(new, errors).filter(["auc", "tpr", "lower", "upper"])
     missing = table.isna().groupby(level=0).mean().to_numpy().tolist()
     assert missing == [[0, 0, 0], [1, 1, 1], [0, 1, 1]]
     assert getattr(fit.bootstrap(5), method)(new, errors).loc[["b"], "lower"].isna().all()
@@ -184,7 +178,8 @@ def test_summary_and_plots_keep_names_as_text():
     figure = Figure()
     axes, new = figure.subplots(1, 4), data[:3].set_axis([name, "_b", "c"])
     assert fit.plot_roc(ax=axes[0]) is axes[0]
-    assert_allclose(axes[0].lines[1].get_ydata()[::2], fit.adjusted_curve(level=None).tpr)
+    drawn = np.trapezoid(*axes[0].lines[1].get_data()[::-1])
+    assert drawn == pytest.approx(fit.adjusted_auc(level=None).auc)
     assert len(fit.plot_roc(new, ax=axes[1]).get_legend().texts) == 3
     drawn = fit.plot_auc(new, name, ax=axes[2]).lines[1].get_ydata()
     assert_allclose(drawn, fit.auc(new.sort_values(name)).auc)
@@ -218,7 +213,16 @@ def test_a_version_1_file_still_loads(errors):
     assert loaded.selected == fresh.selected
     assert_frame_equal(loaded.fic, fresh.fic)
     assert_frame_equal(loaded.auc(NEW, errors), fresh.auc(NEW, errors), atol=0.03)
-    assert_frame_equal(loaded.curve(NEW), fresh.curve(NEW))
+    assert_frame_equal(loaded.curve(NEW), fresh.curve(NEW, "normal"))
+    assert_frame_equal(loaded.bse, fresh.bse)
+    for method, options in [("cutoff", {}), ("auc", {"fpr": (0, 0.2)})]:
+        tables = [
+            getattr(f, method)(NEW, errors=errors, level=None, **options) for f in (loaded, fresh)
+        ]
+        assert_frame_equal(*tables)
+    assert loaded.cutoff(NEW, errors=errors).notna().all(axis=None)
+    with pytest.raises(ValueError, match="compare needs the training rows"):
+        loaded.compare(fresh)
     assert "ROC regression" in str(loaded.summary())
 
 
@@ -226,3 +230,36 @@ def test_class_weights_are_checked_and_change_nothing():
     pd.testing.assert_frame_equal(model(class_weight="balanced").fit().params, model().fit().params)
     with pytest.raises(ValueError, match="class_weight"):
         model(class_weight="even").fit()
+
+
+def test_the_summary_names_the_columns_that_caused_drops():
+    data = DATA.assign(x3=DATA.x3.mask(DATA.index < 7), y=DATA.y.mask(DATA.index == 50))
+    assert "missing cells in: x3 (7), y (1)." in " ".join(model(data).fit().summary().notes)
+
+
+def test_covariates_are_not_imputed():
+    with pytest.raises(ValueError, match="missing must be one of 'drop', 'raise'"):
+        model(missing="impute")
+
+
+def test_sparse_covariates_give_the_dense_fit():
+    X = DATA.drop(columns=["y", "status"]).to_numpy()
+    fits = [
+        ROCRegression(DATA.y, rows, DATA.status).fit(criterion="fic", focus=rows[:2])
+        for rows in (X, sparse.csr_array(X))
+    ]
+    assert_frame_equal(fits[1].auc(), fits[0].auc())
+    assert_frame_equal(fits[1].cutoff(sparse.csr_array(X[:2])), fits[0].cutoff(X[:2]))
+    paths = [group_path(DATA.y, Z, np.arange(8) // 2) for Z in (X, sparse.csr_array(X))]
+    assert_allclose(paths[1].coefs, paths[0].coefs)
+    assert not paths[0].coefs[0].any()  # so group 0 is penalised
+
+
+def test_results_show_nothing_internal():
+    fit = model().fit()
+    shared = "auc curve cutoff compare adjusted_auc adjusted_curve plot_roc plot_auc bse"
+    for results, own in [
+        (fit, "selected nobs params sigma path fic summary bootstrap plot_path save"),
+        (fit.bootstrap(2), "reps n_failed n_rank_deficient selection_frequency conf_int"),
+    ]:
+        assert {name for name in dir(results) if name[0] != "_"} == {*shared.split(), *own.split()}

@@ -186,7 +186,9 @@ def test_order_units_and_reference_level_change_no_selection():
     for penalty, criterion in itertools.product(["scad", "lasso"], ["bic", "aic"]):
         fits = MODEL.fit(penalty, criterion), other.fit(penalty, criterion)
         assert set(fits[0].selected) == set(fits[1].selected)
-        assert_allclose(fits[0].auc(), fits[1].auc().sort_index(), atol=1e-7)
+        assert_allclose(
+            fits[0].auc(errors="normal"), fits[1].auc(errors="normal").sort_index(), atol=1e-7
+        )
 
 
 @pytest.mark.parametrize(
