@@ -15,6 +15,7 @@ import pandas as pd
 from masvm._core.problem import Problem
 from masvm._core.rule import Rule
 from masvm._design import INTERCEPT
+from masvm._families.blending import in_cases
 from masvm._families.interface import Average
 from masvm._families.libraries import average
 from masvm._families.settings import Settings
@@ -22,14 +23,12 @@ from masvm._report.intervals import interval_frame
 from masvm._util.arrays import Floats, Ints
 from masvm._util.checks import between, seed, whole_number
 from masvm._util.memory import require_memory
-from masvm._util.repeats import repeat
+from masvm._util.repeats import repeat, work_of_fits
 from masvm._util.workers import Workers
 
 if TYPE_CHECKING:
     from masvm._report.tables import Summary
 
-# Larger fits share the threads within each resample, which bounds memory and the wait for Ctrl-C.
-_SMALL_FIT_CELLS = 100_000
 # A weight this small on a candidate is the weight LP's rounding.
 _ZERO = 1e-10
 
@@ -45,7 +44,9 @@ class BootstrapResults:
     draws : DataFrame
         A row for each resample; a column for the intercept and each design column that any used.
     selection_frequency : Series
-        For each term, the share of resamples in which it had a slope other than 0.
+        For each term, the share of resamples that selected it. The paper's candidates select a
+        slope that is not 0. Penalised families shrink slopes without making them 0, so with those
+        it must exceed 2 / sqrt(n) per SD of its column, which is about one standard error.
     """
 
     params: pd.Series
@@ -53,6 +54,8 @@ class BootstrapResults:
     selection_frequency: pd.Series
     #: For each of `params`, its column's SD; 0 unless it is a slope that a candidate could have.
     _scale: Floats
+    #: For each of `params`, the size up to which it is left out; 0 unless a penalty shrinks it.
+    _least: Floats
 
     @property
     def reps(self) -> int:
@@ -64,52 +67,67 @@ class BootstrapResults:
         """Each coefficient's standard deviation over the resamples."""
         return self.draws.std().reindex(self.params.index, fill_value=0.0)
 
+    @property
+    def _selected(self) -> pd.DataFrame:
+        return self.draws.abs() > self._least[self.params.index.get_indexer(self.draws.columns)]
+
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return intervals of level 1 - `alpha`, in columns ``lower`` and ``upper``.
 
         Each reaches as far on both sides of the estimate as that share of the resamples strayed
         from it. A weak slope is mostly left out, and its draws of 0 say nothing of its size. So
         an interval also reaches as far, per SD, as seldom-used slopes strayed when they were in,
-        times the share of resamples that left its column out.
+        times the share of resamples that left its column out. If penalties shrank the slopes, it
+        reaches further on one side, by as much as the resamples' mean fell short of the estimate.
         """
         level, names = 1 - between(alpha, "alpha", 0, 1), self.params.index
         draws, used = self.draws.to_numpy(), names.get_indexer(self.draws.columns)
-        strayed = np.abs(draws - self.params.to_numpy()[used])
+        selected, strayed = self._selected.to_numpy(), np.abs(draws - self.params.to_numpy()[used])
         reach, absent = np.zeros(len(names)), np.ones(len(names))
         reach[used] = np.quantile(strayed, level, axis=0, method="weibull")
-        absent[used] = (draws == 0).mean(axis=0)
+        absent[used] = (~selected).mean(axis=0)
         seldom = (absent[used] > 0.5) & (self._scale[used] > 0)
-        chance = (strayed * self._scale[used])[(draws != 0) & seldom]
+        chance = (strayed * self._scale[used])[selected & seldom]
         if chance.size:
             scale = np.where(self._scale > 0, self._scale, np.inf)
             reach = np.maximum(reach, absent * np.quantile(chance, level) / scale)
-        return interval_frame(self.params, reach)
+        limits = interval_frame(self.params, reach)
+        if self._least.any():
+            shrinkage = self.params - self.draws.mean().reindex(names, fill_value=0.0)
+            limits["lower"] += shrinkage.clip(upper=0)
+            limits["upper"] += shrinkage.clip(lower=0)
+        return limits
 
     def __repr__(self) -> str:
         return f"<BootstrapResults of {self.reps} resamples; see summary()>"
 
     def summary(self, max_rows: int | None = 20) -> "Summary":
-        """Tabulate the intercept and the `max_rows` slopes that were most often not 0."""
+        """Tabulate the intercept and the `max_rows` slopes that were most often selected."""
         from masvm._report.tables import Summary, Table
 
-        limits, nonzero = self.conf_int(), (self.draws != 0).mean()
-        ranked = nonzero.iloc[1:].sort_values(ascending=False, kind="stable").index
+        limits, often = self.conf_int(), self._selected.mean()
+        ranked = often.iloc[1:].sort_values(ascending=False, kind="stable").index
         shown = ranked if max_rows is None else ranked[: whole_number(max_rows, "max_rows", 1)]
         table = {
             "coef": self.params,
             "std err": self.bse,
             "[0.025": limits["lower"],
             "0.975]": limits["upper"],
-            "not 0": nonzero.map("{:.0%}".format),
+            "selected": often.map("{:.0%}".format),
         }
         facts = [("Resamples", self.reps), ("Slopes ever used", len(ranked))]
         frame = pd.DataFrame(table).loc[[INTERCEPT, *shown]]
-        note = (
+        notes = [
             "Each resample repeats the ordering and the weighting. The interval of a column that "
-            "is often left out is widened, as its draws of 0 say nothing of its slope."
-        )
-        tables = [Table.from_frame("Averaged coefficients, most often used first", frame)]
-        return Summary("Bootstrap Results", facts, tables, [note])
+            "is often left out is widened, as its draws near 0 say nothing of its slope."
+        ]
+        if self._least.any():
+            notes.append(
+                "Penalties shrink the slopes, so the intervals reach further from 0. A slope is "
+                "selected if it exceeds 2 / sqrt(n) per SD of its column."
+            )
+        tables = [Table.from_frame("Averaged coefficients, most often selected first", frame)]
+        return Summary("Bootstrap Results", facts, tables, notes)
 
 
 def bootstrap_average(
@@ -126,9 +144,14 @@ def bootstrap_average(
     progress: bool | None,
 ) -> BootstrapResults:
     """Refit on `reps` resamples. If `balanced`, each keeps the classes' total weights."""
+    if any(part is not None for part in fitted.candidates.parts):
+        raise ValueError(
+            f"The bootstrap gives intervals for the slopes of a linear rule, and a fit with "
+            f"library={settings.library!r} is not one. Bootstrap a fit with the default library, "
+            "or use the model's validate() for intervals of this one's accuracy."
+        )
     reps, entropy = whole_number(reps, "reps", 2), seed(random_state)
-    workers = Workers(n_jobs, progress)
-    p, small = len(names), problem.Z.size < _SMALL_FIT_CELLS
+    workers, p = Workers(n_jobs, progress), len(names)
     require_memory(
         32.0 * reps * (40 + len(fitted.candidates.columns)),
         f"A bootstrap of {reps:,} resamples",
@@ -139,20 +162,21 @@ def bootstrap_average(
         rng = np.random.default_rng([entropy, rep])
         weight = resample(problem, settings.groups, balanced, rng)
         # Sample weights stay, so that the folds, the scales and the number of candidates do.
-        again = average(replace(problem, weight=weight), settings, Workers() if small else workers)
+        again = average(replace(problem, weight=weight), settings, workers)
         coefs, columns = again.weights @ again.candidates.coefs, again.candidates.columns
         used = np.concatenate([[True], np.abs(coefs[1:]) > _ZERO])
         columns = columns[used[1:]]
         return columns, problem.in_units(coefs[used], columns)
 
-    work = 1e3 * reps * problem.Z.size if small else 0
-    fits = repeat(refit, range(reps), "Bootstrap", workers, work)
+    fits = repeat(refit, range(reps), "Bootstrap", workers, work_of_fits(reps, problem.Z.size))
     columns = np.unique(np.concatenate([rule.columns, *(own for own, _ in fits)]))
     require_memory(24.0 * reps * len(columns), f"A table of {reps:,} resamples", "Use fewer.")
     draws, times = np.zeros((reps, 1 + len(columns))), np.zeros(len(term_names))
+    least = np.zeros(p) if all(fitted.candidates.exact) else _least_slopes(problem, settings)
     for draw, (own, coefs) in zip(draws, fits, strict=True):
         draw[0], draw[1 + np.searchsorted(columns, own)] = coefs[0], coefs[1:]
-        times[np.searchsorted(problem.starts, own, side="right") - 1] += 1
+        selected = own[np.abs(coefs[1:]) > least[own]]
+        times[np.searchsorted(problem.starts, selected, side="right") - 1] += 1
     scale = problem.scale
     if settings.candidates is not None or not isinstance(settings.order, str):
         scale = scale * np.isin(np.arange(p), fitted.candidates.columns)
@@ -161,7 +185,16 @@ def bootstrap_average(
         pd.DataFrame(draws, columns=[INTERCEPT, *(names[j] for j in columns)]),
         pd.Series(times / reps, term_names, name="selection_frequency"),
         np.append(0, scale),
+        np.append(0, least),
     )
+
+
+def _least_slopes(problem: Problem, settings: Settings) -> Floats:
+    """Return the least standard error that a slope of log-odds can have, or 0 if it is kept."""
+    cases = in_cases(problem.sample_weight, problem.counts).sum()
+    least = 2 / np.sqrt(cases) / np.where(problem.scale > 0, problem.scale, np.inf)
+    least[problem.columns_of(settings.keep)] = 0
+    return least
 
 
 def resample(

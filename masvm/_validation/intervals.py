@@ -48,7 +48,7 @@ def limits(found: Measure, optimism: float, sizes: Sizes, alpha: float) -> Float
     reach = np.sqrt(k * loss * (1 - loss / span) + k**2 / 4)
     ends = (loss + k / 2 + np.array([-reach, reach])) / (1 + k / span)
     ends = np.sort(found.best + np.sign(found.worst - found.best) * ends)
-    return _stretched(ends, sizes.gain(optimism)).clip(*sorted([found.best, found.worst]))
+    return _stretched(ends, sizes.gain(optimism)).clip(0, span)
 
 
 def difference_limits(

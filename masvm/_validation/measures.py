@@ -66,7 +66,8 @@ def measure(tests: Scored, truth: Truth) -> dict[str, Measure]:
 
     def mean(losses: Floats, miss: float, worst: float) -> Measure:
         value = min(float(np.einsum("i,i", share, losses)), worst)
-        return Measure(value, np.bincount(units, share * (losses - value)), miss * one, 0, worst)
+        influence = np.bincount(units, share * (losses - value)).astype(float)
+        return Measure(value, influence, miss * one, 0, worst)
 
     return {
         "error": mean(1.0 * (tests.predicted != codes), 1, 1),
@@ -110,7 +111,7 @@ def _area(
     side = 2 * block + positive
     of_class = weight / np.bincount(side, weight)[side]
 
-    def totals(keys: Ints) -> tuple[Ints, list[Floats]]:
+    def totals(keys: Ints) -> tuple[Ints, list[np.ndarray]]:
         cell = np.unique(block * (keys.max() + 1) + keys, return_inverse=True)[1]
         return cell, [np.bincount(cell, of_class * rows) for rows in (~positive, positive)]
 

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import sparse, stats
 
+from helpers.cluster import on_cluster
 from masvm import MASVM, LinearSVM
 from masvm._averaging.bootstrap import resample
 from masvm._core.problem import Problem
@@ -72,7 +75,8 @@ def test_a_fit_without_a_density_at_the_margin_has_no_standard_errors(kind):
         "discrete": (y, X > 0),
         "constant": (np.arange(300) < 20, X),
     }[kind]
-    res, cause = LinearSVM(y, X).fit(), "separable" if kind == "separable" else "on the margin"
+    res = LinearSVM(y, X, class_weight=None).fit()
+    cause = "separable" if kind == "separable" else "on the margin"
     with pytest.warns(UserWarning, match=cause):
         assert res.conf_int().isna().all(axis=None)
     assert cause in " ".join(res.summary().notes)
@@ -116,10 +120,11 @@ def test_a_resample_is_a_weighted_fit_that_repeats_the_ordering():
         np.testing.assert_allclose(draw, again.params[draw.index], atol=1e-7)
 
 
-def test_selection_counts_terms_and_does_not_depend_on_threads():
+@pytest.mark.parametrize("library", ["nested", "extended"])
+def test_selection_counts_terms_and_does_not_depend_on_threads(library):
     y, X = probit(40).sample(150, 8)
     data = pd.DataFrame(X).add_prefix("x").assign(y=y, g=np.tile(list("uvw"), 50))
-    res = MASVM.from_formula("y ~ .", data).fit(keep="g")
+    res = MASVM.from_formula("y ~ .", data).fit(keep="g", library=library)
     boot = res.bootstrap(12, n_jobs=1)
     pd.testing.assert_frame_equal(boot.draws, res.bootstrap(12, n_jobs=3).draws, check_exact=True)
     assert not boot.draws.equals(res.bootstrap(12, random_state=1).draws)
@@ -128,19 +133,67 @@ def test_selection_counts_terms_and_does_not_depend_on_threads():
     assert often[:4].min() > 0.7
     assert often[4:40].mean() < 0.25
     assert boot.bse.index.equals(res.params.index)
-    assert (boot.bse[often.index[often == 0]] == 0).all()
+    assert (boot.bse[often.index[often == 0]] == 0).all() == (library == "nested")
     assert "100%" in str(boot.summary())
     with pytest.raises(ValueError, match="reps"):
         res.bootstrap(1)
 
 
-def test_intervals_hold_weak_slopes_that_are_mostly_left_out():
+@pytest.mark.parametrize("library", ["nested", "extended"])
+def test_intervals_hold_weak_slopes_that_are_mostly_left_out(library):
     design = probit(60, beta=(0.8, 0.15, 0.15, 0.15, 0.15))
     truth, covered = design.population_params()[2:6], []
     for seed in range(6):
-        limits = MASVM(*design.sample(120, seed)).fit().bootstrap(25).conf_int()[2:6]
+        res = MASVM(*design.sample(120, seed)).fit(library=library)
+        limits = res.bootstrap(20).conf_int()[2:6]
         covered.append(truth.between(limits["lower"], limits["upper"]))
     assert np.mean(covered) > 0.85
+
+
+def test_intervals_reach_further_on_the_side_that_shrinkage_hides():
+    boot = MASVM(*probit(40).sample(100, 0)).fit().bootstrap(20)
+    lower, upper = boot.conf_int()[1:5].T.to_numpy()
+    estimate = boot.params[1:5]
+    np.testing.assert_allclose((upper - estimate) - (estimate - lower), estimate - boot.draws.mean()[1:5])
+    assert ((upper + lower) / 2 - estimate).mean() > 0
+
+
+def test_a_factor_beside_a_dominant_binary_covariate_has_an_interval():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"male": rng.random(600) < 0.6, "deck": rng.choice(list("abc"), 600)})
+    data["y"] = 1.8 - 3 * data["male"] - 1.2 * (data["deck"] == "c") > rng.logistic(size=600)
+    boot = MASVM.from_formula("y ~ .", data).fit().bootstrap(30)
+    limits = boot.conf_int()
+    assert limits.loc["deck[T.c]", "upper"] < 0
+    assert limits.loc["deck[T.b]", "lower"] < 0 < limits.loc["deck[T.b]", "upper"]
+    assert boot.selection_frequency["deck"] > 0.9
+
+
+@pytest.mark.parametrize("library", ["nested", "extended"])
+def test_the_bootstrap_of_a_sparse_matrix_is_that_of_the_dense_one(library):
+    y, X = probit(8).sample(120, 1)
+    fits = (MASVM(y, x).fit(library=library) for x in (X.clip(0), sparse.csr_array(X.clip(0))))
+    np.testing.assert_allclose(*(res.bootstrap(5).conf_int() for res in fits), atol=1e-5)
+
+
+@pytest.mark.parametrize("library", ["nested", "extended"])
+def test_the_bootstrap_survives_few_groups(library):
+    res = MASVM(*probit(4).sample(60, 2)).fit(groups=np.arange(60) % 3, library=library)
+    assert (res.bootstrap(25).bse > 0).all()
+
+
+def test_a_cluster_draws_the_same_resamples(cluster):
+    res = MASVM(*probit(6).sample(80, 3)).fit()
+    with on_cluster(cluster):
+        remote = res.bootstrap(6)
+    pd.testing.assert_frame_equal(remote.draws, res.bootstrap(6).draws, check_exact=True)
+
+
+def test_a_rule_that_is_not_linear_is_refused():
+    res = MASVM(*probit(4).sample(60, 2)).fit()
+    curved = replace(res._average.candidates, parts=[object()])
+    with pytest.raises(ValueError, match="slopes of a linear rule"):
+        replace(res, _average=replace(res._average, candidates=curved)).bootstrap()
 
 
 def test_columns_that_no_candidate_could_use_have_intervals_of_zero():
@@ -165,7 +218,7 @@ def test_resamples_take_whole_groups_and_keep_both_classes():
 
 
 @pytest.mark.parametrize(
-    "options", [{"order": "information_gain"}, {"weighting": "aew"}, {"cv": 3}]
+    "options", [{"order": "information_gain"}, {"weighting": "aew"}, {"cv": 3}, {}]
 )
 def test_the_bootstrap_survives_a_rare_class(options):
     y, X = np.arange(60) < 3, np.random.default_rng(10).normal(size=(60, 3))
