@@ -17,7 +17,7 @@ from masvm._core.rule import Rule
 from masvm._design import INTERCEPT
 from masvm._families.blending import in_cases
 from masvm._families.interface import Average
-from masvm._families.libraries import average
+from masvm._families.libraries import LIBRARIES, average
 from masvm._families.settings import Settings
 from masvm._report.intervals import interval_frame
 from masvm._util.arrays import Floats, Ints
@@ -157,10 +157,14 @@ def bootstrap_average(
         f"A bootstrap of {reps:,} resamples",
         "Use fewer (reps=).",
     )
+    groups, folds = settings.groups, LIBRARIES[settings.library].folds(problem, settings)
+    if groups is not None and np.count_nonzero(np.bincount(groups, problem.weight)) < 3:
+        raise ValueError("The bootstrap resamples whole groups, and two are too few.")
+    splits = [split for split in (*folds.splits, folds.left_out) if split is not None]
 
     def refit(rep: int) -> tuple[Ints, Floats]:
         rng = np.random.default_rng([entropy, rep])
-        weight = resample(problem, settings.groups, balanced, rng)
+        weight = resample(problem, groups, balanced, rng, splits)
         # Sample weights stay, so that the folds, the scales and the number of candidates do.
         again = average(replace(problem, weight=weight), settings, workers)
         coefs, columns = again.weights @ again.candidates.coefs, again.candidates.columns
@@ -198,11 +202,16 @@ def _least_slopes(problem: Problem, settings: Settings) -> Floats:
 
 
 def resample(
-    problem: Problem, groups: Ints | None, balanced: bool, rng: np.random.Generator
+    problem: Problem,
+    groups: Ints | None,
+    balanced: bool,
+    rng: np.random.Generator,
+    splits: Sequence[Ints] = (),
 ) -> Floats:
     """Return the row weights of one resample of the rows, or of whole groups.
 
-    One that leaves a class fewer than the two rows that any fit needs is drawn again.
+    It is drawn again unless it has what any fit needs: two rows of each class, and rows in two
+    folds of each of `splits`.
     """
     unit_of = np.arange(len(problem.y)) if groups is None else groups
     units = np.flatnonzero(np.bincount(unit_of, problem.weight))
@@ -210,7 +219,8 @@ def resample(
     while True:
         counts = np.bincount(rng.choice(units, len(units)), minlength=unit_of.max() + 1)
         weight = problem.weight * counts[unit_of]
-        if np.bincount(side, weight > 0).min() >= 2:
+        spread = all(np.ptp(split[weight > 0]) for split in splits)
+        if spread and np.bincount(side, weight > 0).min() >= 2:
             break
     if balanced:
         weight *= (np.bincount(side, problem.weight) / np.bincount(side, weight))[side]

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from helpers.cluster import on_cluster
 from scipy import sparse, stats
 
-from helpers.cluster import on_cluster
 from masvm import MASVM, LinearSVM
 from masvm._averaging.bootstrap import resample
 from masvm._core.problem import Problem
@@ -154,7 +154,9 @@ def test_intervals_reach_further_on_the_side_that_shrinkage_hides():
     boot = MASVM(*probit(40).sample(100, 0)).fit().bootstrap(20)
     lower, upper = boot.conf_int()[1:5].T.to_numpy()
     estimate = boot.params[1:5]
-    np.testing.assert_allclose((upper - estimate) - (estimate - lower), estimate - boot.draws.mean()[1:5])
+    np.testing.assert_allclose(
+        (upper - estimate) - (estimate - lower), estimate - boot.draws.mean()[1:5]
+    )
     assert ((upper + lower) / 2 - estimate).mean() > 0
 
 
@@ -180,6 +182,9 @@ def test_the_bootstrap_of_a_sparse_matrix_is_that_of_the_dense_one(library):
 def test_the_bootstrap_survives_few_groups(library):
     res = MASVM(*probit(4).sample(60, 2)).fit(groups=np.arange(60) % 3, library=library)
     assert (res.bootstrap(25).bse > 0).all()
+    res = MASVM(*probit(4).sample(60, 2)).fit(groups=np.arange(60) % 2, library=library)
+    with pytest.raises(ValueError, match="two are too few"):
+        res.bootstrap()
 
 
 def test_a_cluster_draws_the_same_resamples(cluster):
