@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from masvm._design.blocks import Block, blank_rows, count_gaps, find_gaps
+from masvm._design.blocks import Block, blank_rows
 from masvm._design.columns import Vector, read_weights
 from masvm._design.formula.expressions import Expression
 from masvm._design.labels import Labels
@@ -249,8 +249,3 @@ class Encoder:
                 imputation.warn(filled, unseen)
         X = rows.matrix()
         return blank_rows(X, missing) if missing.any() else X, missing
-
-
-def missing_rows(X: Floats, names: Sequence[str]) -> Mask:
-    """Find the rows with a NaN. An infinite cell is an error."""
-    return count_gaps(find_gaps(X, names).values(), len(X)) > 0
