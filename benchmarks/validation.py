@@ -42,7 +42,7 @@ class Probit:
 class Normal:
     """Two normal classes, `distance` apart along the first `q` of `p` independent columns.
 
-    The rows of a group share a class and half their variance.
+    The rows of a group share half their variance and, unless `mixed`, their class.
     """
 
     p: int
@@ -50,6 +50,7 @@ class Normal:
     distance: float
     prevalence: float = 0.5
     group: int = 1
+    mixed: bool = False
 
     @property
     def shift(self):
@@ -57,11 +58,12 @@ class Normal:
 
     def sample(self, n, rng):
         groups, y = np.arange(n) // self.group, np.zeros(1)
+        share_label = np.arange(n) if self.mixed else groups
         while min(np.sum(y > 0), np.sum(y < 0)) < 4:
-            y = np.where(rng.random(n // self.group) < self.prevalence, 1, -1)
-        noise = rng.normal(size=(len(y), self.p))[groups] + rng.normal(size=(n, self.p))
-        X = np.outer(y[groups], self.shift) + noise / np.sqrt(2)
-        return y[groups], X, groups if self.group > 1 else None
+            y = np.where(rng.random(share_label[-1] + 1) < self.prevalence, 1, -1)
+        noise = rng.normal(size=(groups[-1] + 1, self.p))[groups] + rng.normal(size=(n, self.p))
+        X = np.outer(y[share_label], self.shift) + noise / np.sqrt(2)
+        return y[share_label], X, groups if self.group > 1 else None
 
     def scores(self, params):
         y, intercept, slopes = np.array([-1, 1]), params[0], params[1:]
@@ -79,6 +81,7 @@ CASES = [
     ("Almost separable, p = 5", Normal(5, 2, 4.5), 100),
     ("5% positive, p = 10", Normal(10, 3, 2, prevalence=0.05), 200),
     ("Groups of 8, p = 10", Normal(10, 3, 2, group=8), 160),
+    ("Groups of 30, p = 5", Normal(5, 3, 2, group=30, mixed=True), 180),
 ]
 # A quarter of these rows is enough to fit.
 IN_TIME_ORDER = ["Model 2, p = 10", "Model 2, p = 200", "Noise, p = 50"]

@@ -57,7 +57,7 @@ def difference_limits(
     """Return a t interval for the first less the second, on the same tests."""
     if len(first.influence) < 2:
         return np.full(2, np.nan)
-    variance = sizes.variance(first.influence - second.influence) + first.miss**2
+    variance = sizes.variance(first.influence - second.influence) + first.miss * second.miss
     reach, span = _quantile(first, alpha) * np.sqrt(variance), abs(first.worst - first.best)
     ends = first.value - second.value + np.array([-reach, reach])
     return _stretched(ends, sizes.gain(optimism)).clip(-span, span)

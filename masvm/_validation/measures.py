@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import permutations
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,7 +45,7 @@ class Measure:
     influence : ndarray
         Each tested unit's term in the estimate's error, to first order.
     miss : float
-        About how far one badly predicted unit would move the estimate.
+        About how far one badly predicted row, with its likes in its group, would move the estimate.
     best, worst : float
         The ends of its range.
     """
@@ -62,7 +62,17 @@ def measure(tests: Scored, truth: Truth) -> dict[str, Measure]:
     codes, weight = truth.codes[tests.row], truth.weight[tests.row]
     units = np.unique(truth.units[tests.row], return_inverse=True)[1]
     share, most = weight / weight.sum(), 1 if tests.probs.shape[1] == 2 else 2
-    one = _typical_share(weight, units)
+    log_losses = metrics.log_losses(tests.probs, codes)
+    alike = _design_effect(share * (log_losses - np.einsum("i,i", share, log_losses)), tests, units)
+
+    def one_case(among: Any) -> float:
+        """Return one over the effective number of independent cases among some tests."""
+        part = share[among] / share[among].sum()
+        row, unit = (_squares(part, keys[among]) for keys in (tests.row, units))
+        return min(row * alike, unit)
+
+    one = one_case(slice(None))
+    of_rarest = max(one_case(codes == k) for k in np.unique(codes))
 
     def mean(losses: Floats, miss: float, worst: float) -> Measure:
         value = min(float(np.einsum("i,i", share, losses)), worst)
@@ -71,18 +81,23 @@ def measure(tests: Scored, truth: Truth) -> dict[str, Measure]:
 
     return {
         "error": mean(1.0 * (tests.predicted != codes), 1, 1),
-        "auc": _auc(tests, codes, weight, units),
+        "auc": _auc(tests, codes, weight, units, of_rarest),
         "brier": mean(metrics.brier_losses(tests.probs, codes), most * (1 - _BAD_MISS) ** 2, most),
-        "log_loss": mean(metrics.log_losses(tests.probs, codes), -np.log(_BAD_MISS), np.inf),
+        "log_loss": mean(log_losses, -np.log(_BAD_MISS), np.inf),
     }
 
 
-def _typical_share(weight: Floats, units: Ints) -> float:
-    """Return one over the effective number of units."""
-    return float((np.bincount(units, weight / weight.sum()) ** 2).sum())
+def _squares(terms: Floats, keys: Ints) -> float:
+    return float((np.bincount(keys, terms) ** 2).sum())
 
 
-def _auc(tests: Scored, codes: Ints, weight: Floats, units: Ints) -> Measure:
+def _design_effect(influence: Floats, tests: Scored, units: Ints) -> float:
+    """Return Kish's: how many rows of a group count as one."""
+    by_row = _squares(influence, tests.row)
+    return max(1, _squares(influence, units) / by_row) if by_row else np.inf
+
+
+def _auc(tests: Scored, codes: Ints, weight: Floats, units: Ints, one: float) -> Measure:
     """Average the area over the splits, and over ordered pairs of classes (Hand and Till).
 
     If some split tests only one class of a pair, their rows are compared across the splits.
@@ -100,8 +115,7 @@ def _auc(tests: Scored, codes: Ints, weight: Floats, units: Ints) -> Measure:
         influence += np.bincount(units[rows], terms, len(influence))
     if not areas:
         return Measure(np.nan, influence, np.nan, 1, 0)
-    miss = max(_typical_share(weight[rows], units[rows]) for rows in members.values())
-    return Measure(float(np.mean(areas)), influence / len(areas), miss / len(members), 1, 0)
+    return Measure(float(np.mean(areas)), influence / len(areas), one / len(members), 1, 0)
 
 
 def _area(

@@ -53,7 +53,7 @@ def outer_splits(
         splits = _partition(np.arange(n) if design.groups is None else design.groups)
     else:
         first = next(items := iter(cv), None)
-        if is_list(first) and all(map(is_list, first)):  # type: ignore[arg-type]
+        if is_list(first):
             splits = _from_pairs(design, chain([first], items))
         else:
             labels = cv if hasattr(cv, "__len__") else [first, *items]
@@ -113,8 +113,8 @@ def _checked(design: Design, split: Split) -> Split:
     sizes = np.bincount(design.codes[train], design.sample_weight[train] > 0, len(classes))
     if sizes.min() < 2:
         raise ValueError(
-            f"Split {split.fold} of cv has {sizes.min():.0f} training rows of class "
-            f"{classes[sizes.argmin()]!r}, and a fit needs two. Use splits that train on more of "
+            f"Split {split.fold} of cv trains on too few rows of class "
+            f"{classes[sizes.argmin()]!r}: a fit needs two. Use splits that train on more of "
             "that class, or merge it with another."
         )
     return split

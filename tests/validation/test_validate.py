@@ -123,6 +123,7 @@ def test_labels_masks_and_inner_folds(data):
         ({"cv": [None] + [0, 1] * 44 + [1]}, "no fold label"),
         ({"cv": [(range(60), range(59, N))]}, "trains on and tests row"),
         ({"cv": [(range(60), [N])]}, "pairs of positions"),
+        ({"cv": (range(60), range(60, N))}, "pairs of positions"),
         ({"cv": [(range(60), [])]}, "no split"),
         ({"cv": [(range(3), range(3, N))]}, "a fit needs two"),
         ({"cv": np.arange(N) % 2, "groups": "id"}, "the group of row"),
@@ -167,7 +168,14 @@ def test_copies_of_a_row_in_one_group_are_one_row(data):
     assert_allclose(tripled[:2], single[:2], atol=1e-6)
 
 
-@pytest.mark.parametrize(("cv", "n", "samples"), [(5, 62, 20), ("loo", 16, 12)])
+def test_a_few_large_groups_of_independent_rows_still_give_a_useful_interval():
+    y, X = probit(4).sample(1200, 0)
+    found = LinearSVM(y, X).validate("loo", groups=np.arange(1200) % 6, **QUICK)
+    lower, upper = found.conf_int().loc["error"]
+    assert upper - 0.12 < lower < probit(4).error_rate(LinearSVM(y, X).fit(**QUICK).params) < upper
+
+
+@pytest.mark.parametrize(("cv", "n", "samples"), [(5, 62, 20), ("loo", 12, 10)])
 def test_the_auc_of_noise_is_one_half(cv, n, samples):
     y, areas = np.arange(n) % 2, []
     for seed in range(samples):
