@@ -102,7 +102,12 @@ class AveragedFit(TwoClassResults):
     @property
     def family_weights(self) -> pd.Series:
         """Each family's total weight. The paper's candidates are ``"nested"``."""
-        return self.model_table.groupby("family", sort=False)["weight"].sum()
+        return pd.Series(self._family_totals, name="weight").rename_axis("family")
+
+    @property
+    def _family_totals(self) -> dict[str, float]:
+        families, weights = np.array(self._candidates.families), self._average.weights
+        return {name: weights[families == name].sum() for name in self._candidates.families}
 
     @cached_property
     def model_cv_loss(self) -> pd.Series:

@@ -1,5 +1,6 @@
 """The attributes of a fit of several classes, from which its summary and plots are made."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -130,10 +131,11 @@ class CoupledFit(PlottedPredictor):
     @cached_property
     def _term_spreads(self) -> Floats:
         """For each term, the root mean square over pairs of the SD that it gives the log-odds."""
-        squares = np.zeros(len(self._encoder.starts) - 1)
-        for fit in self._fits:
-            squares[fit._effects.terms] += (fit._sigmoid.slope * fit._effects.spread) ** 2
-        return np.sqrt(squares / len(self._fits))
+        return np.sqrt(sum(self._pair_spreads(fit) ** 2 for fit in self._fits) / len(self._fits))
+
+    def _pair_spreads(self, fit: TwoClassResults) -> Floats:
+        spreads = fit._sigmoid.slope * fit._effects.spread
+        return np.bincount(fit._effects.terms, spreads, len(self._encoder.starts) - 1).astype(float)
 
     @property
     def _ranked_terms(self) -> Ints:
@@ -161,5 +163,7 @@ class CoupledFit(PlottedPredictor):
     @property
     def family_weights(self) -> pd.Series:
         """Of a `MASVM`, each family's total weight, as a mean over the pairs."""
-        each = pd.concat([fit.family_weights for fit in self.pairs.values()], axis=1, sort=False)
-        return each.fillna(0).mean(axis=1).rename("weight")
+        totals: Counter[str] = Counter()
+        for fit in self.pairs.values():
+            totals.update(fit._family_totals)
+        return pd.Series(totals, name="weight").rename_axis("family") / len(self._fits)

@@ -1,7 +1,6 @@
 """The summary of a fit of several classes."""
 
 import numpy as np
-import pandas as pd
 
 from masvm._multiclass.attributes import CoupledFit
 from masvm._report.tables import WIDTH, Summary, Table
@@ -67,13 +66,7 @@ def _mistakes(res: CoupledFit) -> Table:
 def _terms(res: CoupledFit, max_rows: int | None) -> Table:
     ranked, rows = res._ranked_terms, []
     shown = ranked[:max_rows]
-    spreads = np.array(
-        [
-            fit._sigmoid.slope
-            * pd.Series(fit._effects.spread, fit._effects.terms).reindex(shown, fill_value=0)
-            for fit in res._fits
-        ]
-    )
+    spreads = np.array([res._pair_spreads(fit)[shown] for fit in res._fits])
     for term, spread in zip(shown, spreads.T, strict=True):
         pair = " / ".join(shorten(label, 14) for label in res._fits[spread.argmax()].classes)
         rows.append([shorten(res._encoder.terms[term], 26), res._term_spreads[term], pair])

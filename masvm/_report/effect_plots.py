@@ -148,6 +148,9 @@ def boundary(
 def slopes_by_class(ax: "Axes | None", slopes: pd.DataFrame, title: str) -> "Axes":
     """Draw a grid of colours, with a row for each column of the design and one for each class."""
     ax = canvas.axes(ax, (min(4.5 + 0.4 * slopes.shape[1], 14), 1.8 + 0.25 * len(slopes)))
+    if slopes.empty:
+        ax.set(title="Every slope is 0", xticks=[], yticks=[])
+        return ax
     reach = np.abs(slopes.to_numpy()).max(initial=1e-9)
     image = ax.imshow(slopes, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto")
     ax.figure.colorbar(image, ax=ax, label="Log-odds per SD")
