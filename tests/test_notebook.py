@@ -1,7 +1,5 @@
 """In a real kernel, importing is silent and a plot that ends a cell is drawn once."""
 
-import inspect
-
 import nbformat
 from helpers.site import notebooks
 
@@ -35,12 +33,16 @@ EXAMPLES = {
 ARGUMENTS = {"plot_auc": 'data[:5], "a"', "plot_boundary": '"a", "b"'}
 
 
+def plots_of(cls):
+    own = [base for base in getattr(cls, "__mro__", []) if base.__module__.startswith("masvm")]
+    return sorted({name for base in own for name in vars(base) if name.startswith("plot")})
+
+
 def test_imports_are_silent_and_every_plot_is_drawn_once(tmp_path):
     cells, plots = [IMPORTS, FITS], []
     for module in (masvm, masvm.roc, masvm.simulate, masvm.sklearn):
         for name in module.__all__:
-            cls = getattr(module, name)
-            if inspect.isclass(cls) and (found := [m for m in dir(cls) if m.startswith("plot")]):
+            if found := plots_of(getattr(module, name)):
                 assert name in EXAMPLES, f"add a {name} to EXAMPLES"
                 cells.append(f"a_{name} = {EXAMPLES[name]}")
                 plots += [f"a_{name}.{plot}({ARGUMENTS.get(plot, '')})" for plot in found]

@@ -1,6 +1,7 @@
 """The vignettes as executed notebooks. The tests run them, and the site reuses what they ran."""
 
 import hashlib
+import os
 import tempfile
 from pathlib import Path
 
@@ -24,7 +25,8 @@ def run(notebook, folder):
     client = NotebookClient(
         notebook, timeout=300, kernel_name="python3", extra_arguments=arguments, record_timing=False
     )
-    return client.execute(cwd=str(folder))
+    # Kernels run side by side, so starting more processes in each would only cost time.
+    return client.execute(cwd=str(folder), env=os.environ | {"LOKY_MAX_CPU_COUNT": "1"})
 
 
 def execute(script, folder, then=""):

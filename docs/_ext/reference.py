@@ -36,7 +36,11 @@ def write_pages(app):
             directive = f".. autofunction:: {member}\n"
             if inspect.isclass(value):
                 directive = f".. autoclass:: {member}\n   :members:\n"
-                directive += "   :inherited-members: BaseException, tuple\n"
+                # An estimator's users need scikit-learn's methods, but not all of a pandas Series.
+                bases = [
+                    b for b in value.__mro__ if not b.__module__.startswith(("masvm", "sklearn"))
+                ]
+                directive += f"   :inherited-members: {', '.join(b.__name__ for b in bases)}\n"
             pages[f"{name}.{member}"] = f"{title(member)}.. currentmodule:: {name}\n\n{directive}"
     FOLDER.mkdir(parents=True, exist_ok=True)
     for stale in FOLDER.glob("*.rst"):
