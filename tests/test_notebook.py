@@ -24,6 +24,8 @@ ROC = 'ROCRegression.from_formula("m ~ a + c", data, "y").fit(**quiet)'
 EXAMPLES = {
     "MASVMResults": 'MASVM.from_formula("y ~ a + b + c", data).fit(**quiet)',
     "LinearSVMResults": 'LinearSVM.from_formula("y ~ a + b + c", data).fit("l1", **quiet)',
+    "MulticlassResults": 'MASVM.from_formula("k ~ a + b + c", data).fit(**quiet)',
+    "ValidationResults": 'LinearSVM.from_formula("y ~ a + b", data).validate(**quiet)',
     "ROCResults": ROC,
     "ROCBootstrap": f"{ROC}.bootstrap(20, **quiet)",
     "Comparison": 'compare(probit(4), n=[40, 60], reps=2, methods="AEW", **quiet)',
