@@ -7,9 +7,12 @@ import numpy as np
 
 from masvm._core.folds import Folds
 from masvm._core.problem import Problem
+from masvm._families.additive.family import additive_family
 from masvm._families.interface import Average, Family, join
+from masvm._families.kernel.family import kernel_family
 from masvm._families.linear import linear_families, repeated_folds
 from masvm._families.nested.family import nested_family, nested_folds
+from masvm._families.nonlinear import nonlinear_folds
 from masvm._families.settings import Settings
 from masvm._families.weighting import choose_weights, weigh_families
 from masvm._util.arrays import Ints
@@ -38,6 +41,8 @@ class Library:
 LIBRARIES = {
     "nested": Library(nested_folds, nested_family, papers=True),
     "extended": Library(repeated_folds, linear_families),
+    "additive": Library(nonlinear_folds, linear_families, (additive_family,)),
+    "kernel": Library(nonlinear_folds, linear_families, (additive_family, kernel_family)),
 }
 
 

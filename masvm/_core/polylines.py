@@ -1,0 +1,54 @@
+"""Broken lines that are flat beyond their first and last knots."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from masvm._core.chunks import chunks
+from masvm._core.problem import Problem
+from masvm._storage.codec import record
+from masvm._util.arrays import Floats, Ints, Mask
+
+
+@record("polylines")
+@dataclass(frozen=True, eq=False)
+class Polylines:
+    """A broken line for each of some design columns.
+
+    Attributes
+    ----------
+    columns : ndarray, shape (p,)
+    knots : ndarray, shape (pieces + 1, p)
+        Ascending in each column.
+    heights : ndarray, shape (pieces + 1, p)
+        Where a knot is repeated, so is its height.
+    """
+
+    columns: Ints
+    knots: Floats
+    heights: Floats
+
+    def __call__(self, values: Floats) -> Floats:
+        """Return each line's height at the `values` of its column."""
+        result = np.empty(values.shape)
+        rises = np.diff(self.heights, axis=0)
+        for rows in chunks(len(values), len(self.columns), least=16):
+            result[rows] = self.heights[0]
+            for low, high, rise in zip(self.knots, self.knots[1:], rises, strict=False):
+                result[rows] += rise * ramp(values[rows], low, high)
+        return result
+
+    def take(self, wanted: Mask) -> Self:
+        """Return some of the lines."""
+        return type(self)(self.columns[wanted], self.knots[:, wanted], self.heights[:, wanted])
+
+    def in_units(self, problem: Problem) -> Self:
+        """Turn lines of the standardised columns into lines of the data."""
+        knots = problem.centre[self.columns] + problem.scale[self.columns] * self.knots
+        return type(self)(self.columns, knots, self.heights)
+
+
+def ramp(values: Floats, low: Floats, high: Floats) -> Floats:
+    """Return what rises evenly from 0 at `low` to 1 at `high`. It is 0 if they are equal."""
+    return (np.minimum(np.maximum(values, low), high) - low) / np.where(high > low, high - low, 1)

@@ -1,0 +1,1 @@
+"""Penalised fits in which each numeric column has a curve."""

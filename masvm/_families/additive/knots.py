@@ -1,0 +1,83 @@
+"""The columns that can have a curve, and their knots. Neither depends on the labels."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from masvm._core.chunks import chunks
+from masvm._core.problem import Problem
+from masvm._families.additive import constants
+from masvm._util.arrays import Floats, Ints
+
+# A quantile that falls between two values takes the lower, whatever the rounding.
+_NUDGE = 1 - 1e-7
+
+
+class Knots(NamedTuple):
+    """Some of each column's standardised values, at evenly spaced quantiles.
+
+    Attributes
+    ----------
+    columns : ndarray, shape (p,)
+        The design columns that vary between their outer knots.
+    values : ndarray, shape (n, p)
+        Their standardised cells.
+    at : ndarray, shape (pieces + 1, p)
+        The knots. A column with few values repeats some.
+    ranks : ndarray, shape (pieces + 1, p)
+        The share of the weight below each knot, with half of that at it.
+    two_valued : ndarray, shape (p,)
+        Whether the column has only two values, as a dummy has.
+    """
+
+    columns: Ints
+    values: Floats
+    at: Floats
+    ranks: Floats
+    two_valued: np.ndarray
+
+    @classmethod
+    def place(cls, problem: Problem, pieces: int, poll: Callable[[], None]) -> Self:
+        """Cut each column into `pieces`, by the rows that have weight."""
+        columns, used = np.flatnonzero(problem.scale), problem.weight > 0
+        values, weight = problem.Z.dense(columns), problem.sample_weight[used]
+        tail = max(constants.TAIL, constants.TAIL_CASES / problem.counts.sum())
+        tail = min(tail, constants.LONGEST_TAIL)
+        shares = np.linspace(tail, 1 - tail, pieces + 1)[:, None] * _NUDGE
+        at, ranks = np.empty((2, pieces + 1, len(columns)))
+        distinct = np.empty(len(columns), dtype=np.intp)
+        for block in chunks(len(columns), len(weight), poll):
+            found = _quantiles(values[used, block], weight / weight.sum(), shares)
+            at[:, block], ranks[:, block], distinct[block] = found
+        wide = at[-1] > at[0]
+        if not wide.all():
+            columns, values, at, ranks = columns[wide], values[:, wide], at[:, wide], ranks[:, wide]
+        return cls(columns, values, at, ranks, distinct[wide] == 2)
+
+
+def _quantiles(values: Floats, weight: Floats, shares: Floats) -> tuple[Floats, Floats, Ints]:
+    """Return the columns' quantiles, the ranks of those, and the numbers of distinct values.
+
+    A value counts as the square root of its rows' weight, so that a column that is mostly 0 still
+    has knots among the rest. The columns are sorted, and then laid end to end.
+    """
+    n, p = values.shape
+    columns = np.ascontiguousarray(values.T)
+    order = columns.argsort(axis=1)
+    cells = np.take_along_axis(columns, order, axis=1).ravel()
+    is_new = np.append(True, cells[1:] != cells[:-1])
+    is_new[::n] = True
+    firsts = np.flatnonzero(is_new)
+    bounds = firsts.searchsorted(n * np.arange(p + 1))
+    mass = np.add.reduceat(weight[order.ravel()], firsts)
+    below = np.append(0, np.sqrt(mass).cumsum())
+    chosen = below.searchsorted(below[bounds[:-1]] + shares * np.diff(below[bounds])) - 1
+    ranks = (mass.cumsum() - mass / 2)[chosen] - np.arange(p)
+    return cells[firsts[chosen]], ranks, np.diff(bounds)
+
+
+def terms_of(problem: Problem, columns: Ints, keep: Sequence[int]) -> tuple[int, ...]:
+    """Return the kept terms, and then the others that own some of these design columns."""
+    owners = problem.starts.searchsorted(columns, side="right") - 1
+    return tuple(dict.fromkeys([*keep, *owners.tolist()]))

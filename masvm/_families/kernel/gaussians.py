@@ -1,0 +1,36 @@
+"""The kernel: a sum of Gaussians of the distance between two rows."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from masvm._core.chunks import chunks
+from masvm._util.arrays import Floats
+
+# The kernel is 0 to rounding beyond this exponent, and subnormal numbers are slow.
+_FARTHEST = -36.0
+_ROWS_IN_A_PRODUCT = 64
+
+
+class Gaussians:
+    """The functions ``sum_k heights[k] * exp(-4^k |x - centre|^2)``, one for each centre."""
+
+    def __init__(self, centres: Floats) -> None:
+        self._centres = centres
+        self._squares = np.einsum("ij,ij->i", centres, centres)
+
+    def chunks(self, rows: int, poll: Callable[[], None] | None = None) -> Iterator[slice]:
+        """Cut this many rows into pieces whose kernel stays in the cache."""
+        return chunks(rows, 4 * len(self._centres), poll, _ROWS_IN_A_PRODUCT)
+
+    def __call__(self, rows: Floats, heights: Sequence[float], count: int | None = None) -> Floats:
+        """Return a column for each centre, or for the first `count`."""
+        power = (2 * rows) @ self._centres[:count].T
+        power -= self._squares[:count]
+        power -= np.einsum("ij,ij->i", rows, rows)[:, None]
+        np.exp(power.clip(_FARTHEST, 0, out=power), out=power)
+        total = heights[0] * power
+        for height in heights[1:]:
+            np.square(np.square(power, out=power), out=power)
+            total += height * power
+        return total
