@@ -14,6 +14,7 @@ def setup(app):
     """Register the extension."""
     app.connect("builder-inited", write_pages)
     app.connect("autodoc-process-signature", hide_fields)
+    app.connect("autodoc-process-docstring", keep_colons, priority=100)
     app.connect("missing-reference", unlink_foreign_labels)
     return {"parallel_read_safe": True}
 
@@ -59,6 +60,12 @@ def hide_fields(app, what, name, obj, options, signature, returns):
     if what == "class" and hasattr(obj, "__dataclass_fields__"):
         return "", None
     return None
+
+
+def keep_colons(app, what, name, obj, options, lines):
+    """Give a property an empty type, or Napoleon takes its words up to any colon for one."""
+    if what in ("property", "attribute") and lines and ":" in lines[0]:
+        lines[0] = f": {lines[0]}"
 
 
 def unlink_foreign_labels(app, env, node, text):
