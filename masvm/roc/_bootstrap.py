@@ -10,12 +10,11 @@ from masvm._util.arrays import Floats, Ints
 from masvm._util.checks import between, seed, whole_number
 from masvm._util.memory import require_memory
 from masvm._util.workers import Workers
-from masvm.roc._comparison import paired_differences
+from masvm.roc._comparison import Comparison, paired_differences
 from masvm.roc._fitted import FittedROC
-from masvm.roc._measures import Area, Measure, percentile_limits
+from masvm.roc._measures import Measure, percentile_limits
 from masvm.roc._plotting import PlottedEstimates
 from masvm.roc._resampling import Resamples
-from masvm.roc._rows import ClassRows
 
 
 class ROCBootstrap(PlottedEstimates):
@@ -102,19 +101,12 @@ class ROCBootstrap(PlottedEstimates):
 
         return measure.in_parts(part, np.arange(len(estimate)))
 
-    def _paired_test(
-        self,
-        fits: list[FittedROC],
-        samples: list[ClassRows],
-        rows: list[Floats | None],
-        area: Area,
-        errors: str,
-        level: float,
-    ) -> Floats:
-        theirs = self._resamples.paired(samples[1])
-        refits = theirs.refit(fits[1].own_rows("compare").method, Workers(*self._running))
-        first = self._resamples.areas(self._refits, rows[0], area.span, errors)
-        differences = paired_differences(first, theirs.areas(refits, rows[1], area.span, errors))
+    def _paired_test(self, asked: Comparison, level: float) -> Floats:
+        theirs, span = self._resamples.paired(asked.samples[1]), asked.area.span
+        refits = theirs.refit(asked.fits[1].own_rows("compare").method, Workers(*self._running))
+        first = self._resamples.areas(self._refits, asked.rows[0], span, asked.errors)
+        second = theirs.areas(refits, asked.rows[1], span, asked.errors)
+        differences = paired_differences(first, second)
         rarer = min(np.sum(differences <= 1e-15), np.sum(differences >= -1e-15))
         pvalue = min(1, 2 * (rarer + 1) / (len(differences) + 1))
         return np.append(percentile_limits(differences[None], level), pvalue)

@@ -1,6 +1,6 @@
 """The difference between two markers' areas, measured on the same subjects."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,20 @@ from masvm.roc._selection import Method
 
 _RESAMPLES = 999
 _SAME_SUBJECTS = "compare needs two fits to the same subjects, but "
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two fits, their rows in one order, and the area to compare.
+
+    Each of `rows` is one row of that fit's design columns, or None for the adjusted area.
+    """
+
+    fits: list[FittedROC]
+    samples: list[ClassRows]
+    rows: list[Floats | None]
+    area: Area
+    errors: str
 
 
 def paired_rows(first: TrainingRows, second: TrainingRows) -> ClassRows:
@@ -45,15 +59,15 @@ def paired_rows(first: TrainingRows, second: TrainingRows) -> ClassRows:
     return replace(theirs, subjects=ours.subjects, sources=ours.sources)
 
 
-def paired_test(
-    fits: list[FittedROC],
-    samples: list[ClassRows],
-    rows: list[Floats | None],
-    area: Area,
-    errors: str,
-    level: float,
-) -> Floats:
-    """Return the limits and p-value of the full models' difference, each at its row or adjusted."""
+def paired_test(asked: Comparison, level: float) -> Floats:
+    """Return the limits and p-value of the full models' difference."""
+    fits, samples, rows, area, errors = (
+        asked.fits,
+        asked.samples,
+        asked.rows,
+        asked.area,
+        asked.errors,
+    )
     ours, width = samples[0], area.extremes[1]
     if not all(fit.determined(X).all() for fit, X in zip(fits, rows, strict=True)):
         return np.array([-width, width, 1])

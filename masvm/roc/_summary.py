@@ -83,6 +83,8 @@ def _notes(fit: FittedROC) -> Iterator[str]:
     facts = fit.facts
     if facts.formula:
         yield f"Formula: {shorten(facts.formula, 140)}"
+    if fit.format_1:
+        yield "This fit was saved in format 1, so its default is errors='normal', as it was then."
     if facts.kept.any():
         yield f"Always kept: {listing(fit.term_names(facts.kept))}."
     if not facts.terms.all():

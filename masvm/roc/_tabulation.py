@@ -8,10 +8,9 @@ import pandas as pd
 from masvm._util.arrays import Floats
 from masvm._util.checks import between
 from masvm._util.memory import require_memory
-from masvm.roc._comparison import paired_test
+from masvm.roc._comparison import Comparison, paired_test
 from masvm.roc._fitted import FittedROC
-from masvm.roc._measures import Area, Measure
-from masvm.roc._rows import ClassRows
+from masvm.roc._measures import Measure
 
 #: In place of new rows, asks for the covariate-adjusted figures.
 ADJUSTED = object()
@@ -53,13 +52,5 @@ class Tabulation:
     ) -> Floats:
         return self._fit.limits(X, measure, errors, level, estimate)
 
-    def _paired_test(
-        self,
-        fits: list[FittedROC],
-        samples: list[ClassRows],
-        rows: list[Floats | None],
-        area: Area,
-        errors: str,
-        level: float,
-    ) -> Floats:
-        return paired_test(fits, samples, rows, area, errors, level)
+    def _paired_test(self, asked: Comparison, level: float) -> Floats:
+        return paired_test(asked, level)

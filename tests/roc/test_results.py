@@ -223,7 +223,7 @@ def test_a_version_1_file_still_loads(errors):
     assert loaded.cutoff(NEW, errors=errors).notna().all(axis=None)
     with pytest.raises(ValueError, match="compare needs the training rows"):
         loaded.compare(fresh)
-    assert "ROC regression" in str(loaded.summary())
+    assert "default is errors='normal'" in " ".join(loaded.summary().notes)
 
 
 def test_class_weights_are_checked_and_change_nothing():
