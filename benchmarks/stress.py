@@ -1,6 +1,6 @@
-"""Compare the simplex with independent solvers on generated problems.
+"""Compare the exact solvers with independent solvers on generated problems.
 
-python benchmarks/stress.py [LPS [FIRST_SEED]]
+python benchmarks/stress.py [FITS [FIRST_SEED]]
 
 docs/code.md shows how to run it under the sanitizers.
 """
@@ -18,11 +18,16 @@ from helpers import generated, oracle
 
 def main(wanted=100_000, first_seed=1000):
     counts = Counter()
-    checks = [generated.check_fit, generated.check_path, generated.check_weights]
+    penalised = [generated.check_sparse_path, generated.check_ridge]
+    checks = [
+        *itertools.product(generated.KINDS, [generated.check_fit, generated.check_path]),
+        *itertools.product(generated.PENALISED_KINDS, penalised),
+    ]
+    weights = [(kind, generated.check_weights) for kind in generated.KINDS]
     for seed in itertools.count(first_seed):
         # Now and then, enough rows for subsamples and bands.
         shape = (2500, 1 + seed % 7) if seed % 50 == 0 else ()
-        for kind, check in itertools.product(generated.KINDS, checks[:2] if shape else checks):
+        for kind, check in checks if shape else checks + weights:
             try:
                 counts["agreed"] += check(kind, seed, *shape)
             except oracle.NoAnswer:

@@ -37,16 +37,22 @@ cdef class Simplex(Runtime):
     cdef int allocate(self, int width, Py_ssize_t rows) except -1 nogil
     cdef double dual_tolerance(self, int k) noexcept nogil
     cdef int bound_met(self, int k) noexcept nogil
-    cdef void accumulate(self, Py_ssize_t i, double change) noexcept nogil
     cdef void flip(self, Py_ssize_t i) noexcept nogil
     cdef void rebound(self, Py_ssize_t i, double lower, double upper) noexcept nogil
     cdef void update_alpha(self) noexcept nogil
     cdef void take_sides(self, Py_ssize_t start, Py_ssize_t stop, double tolerance) noexcept nogil
-    cdef double violation(self, const double* beta, Py_ssize_t start,
-                          Py_ssize_t stop) noexcept nogil
     cdef bint certified(self, double tolerance) noexcept nogil
     cdef int invert(self) except -1 nogil
     cdef int iterate(self) except -1 nogil
+    cdef int advance(self, Py_ssize_t pivots) except -1 nogil
+
+    # Only these touch A, so a subclass can store the rows in its own way.
+    cdef void read(self, Py_ssize_t i, double* out) noexcept nogil
+    cdef void express(self, Py_ssize_t i) noexcept nogil
+    cdef void accumulate(self, Py_ssize_t i, double change) noexcept nogil
+    cdef void find_ratios(self, const double* direction, double tiny, double* least) noexcept nogil
+    cdef double violation(self, const double* beta, Py_ssize_t start,
+                          Py_ssize_t stop) noexcept nogil
 
 
 cdef inline double at_bound(Simplex lp, Py_ssize_t i) noexcept nogil:

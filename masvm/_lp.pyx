@@ -1,4 +1,4 @@
-"""A dense, bounded dual simplex. Every linear programme in the package runs on it.
+"""A bounded dual simplex. Every linear programme in the package runs on it.
 
 With residuals r_i = b_i - a_i'beta, the problem and its dual are
 
@@ -77,6 +77,21 @@ cdef class Simplex(Runtime):
             return 0
         return -1 if above <= below else 1
 
+    cdef void read(self, Py_ssize_t i, double* out) noexcept nogil:
+        read_row(self.A, self.width, self.d, i, out)
+
+    cdef void express(self, Py_ssize_t i) noexcept nogil:
+        """Put row i in `entering`, and its coordinates in the basis in `theta`."""
+        read_row(self.A, self.width, self.d, i, self.entering)
+        vec_product(self.inverse, self.width, self.d, self.d, self.entering, self.theta)
+
+    cdef void find_ratios(self, const double* direction, double tiny, double* least) noexcept nogil:
+        """Find each row's `rate` along a direction, and in `ratio` the step that closes its gap."""
+        cdef Py_ssize_t first = self.first
+        vec_ratios(self.A + first * self.width, self.width, self.d, self.m - first, direction,
+                   self.side + first, self.gap + first, tiny, self.rate + first,
+                   self.ratio + first, least)
+
     cdef void accumulate(self, Py_ssize_t i, double change) noexcept nogil:
         """Account in h for a change in row i's alpha."""
         cdef double* row = row_of(self.A, self.width, i)
@@ -89,7 +104,7 @@ cdef class Simplex(Runtime):
 
     cdef void flip(self, Py_ssize_t i) noexcept nogil:
         self.side[i] = -self.side[i]
-        Simplex.accumulate(self, i, self.side[i] * (self.upper[i] - self.lower[i]))
+        self.accumulate(i, self.side[i] * (self.upper[i] - self.lower[i]))
 
     cdef void rebound(self, Py_ssize_t i, double lower, double upper) noexcept nogil:
         """Change the bounds of a row that is in A."""
@@ -100,7 +115,7 @@ cdef class Simplex(Runtime):
     cdef void update_alpha(self) noexcept nogil:
         memset(self.theta, 0, self.head * sizeof(double))
         vec_exchange(self.inverse, self.width, self.d, self.theta, self.theta, self.h, self.alpha,
-                     self.norm)
+                     self.norm, False)
 
     cdef void take_sides(self, Py_ssize_t start, Py_ssize_t stop, double tolerance) noexcept nogil:
         """Put rows on the side that their residuals say, and perturb them. Ties stay put."""
@@ -141,7 +156,7 @@ cdef class Simplex(Runtime):
             row_of(self.inverse, self.width, k)[k * LANES] = 1
             waiting[k], self.basis[k] = self.basis[k], -1
         for j in range(d):
-            express(self, waiting[j])
+            self.express(waiting[j])
             best = -1
             for k in range(d):
                 if self.basis[k] < 0 and (best < 0 or fabs(self.theta[k]) > fabs(self.theta[best])):
@@ -159,10 +174,14 @@ cdef class Simplex(Runtime):
 
     cdef int iterate(self) except -1 nogil:
         """Pivot until the rows in play are optimal. Returns an Outcome."""
+        self.update_alpha()
+        return self.advance(1000 + 200 * self.d + self.m)
+
+    cdef int advance(self, Py_ssize_t pivots) except -1 nogil:
+        """Make at most so many pivots, from alphas that are up to date. Returns an Outcome."""
         cdef Py_ssize_t _attempt
         cdef int k
-        self.update_alpha()
-        for _attempt in range(1000 + 200 * self.d + self.m):
+        for _attempt in range(pivots):
             k = steepest_edge(self)
             if k < 0:
                 return OPTIMAL
@@ -193,12 +212,13 @@ cdef inline bint is_free(Simplex lp, int k) noexcept nogil:
 
 cdef int faint_edge(Simplex lp) noexcept nogil:
     """A free row with next to no pull, whose column is nonetheless not collinear; or -1."""
+    cdef double least[LANES]
     cdef Py_ssize_t i
     cdef int k
     for k in range(lp.d):
         if is_free(lp, k) and lp.alpha[k] ** 2 > (10 * OWN_ROUNDING) ** 2 * lp.mass * lp.norm[k]:
             read_row(lp.inverse, lp.width, lp.d, k, lp.edge)
-            vec_product(lp.A, lp.width, lp.d, lp.m, lp.edge, lp.rate)
+            lp.find_ratios(lp.edge, 0, least)
             for i in range(lp.head, lp.m):
                 if lp.side[i] * lp.rate[i] * lp.alpha[k] < -30 * COLLINEAR * fabs(lp.alpha[k]):
                     return k
@@ -216,8 +236,7 @@ cdef bint pivot(Simplex lp, int k) noexcept nogil:
     read_row(lp.inverse, lp.width, lp.d, k, lp.edge)
     for i in range(lp.d):
         direction[i] = -side * lp.edge[i]
-    vec_ratios(lp.A + first * lp.width, lp.width, lp.d, lp.m - first, direction, lp.side + first,
-               lp.gap + first, ZERO_RATE * length, lp.rate + first, lp.ratio + first, least)
+    lp.find_ratios(direction, ZERO_RATE * length, least)
     count = long_step(lp, fabs(lp.alpha[k] - bound) - Simplex.dual_tolerance(lp, k), least, &step)
     if count < 0:
         return False
@@ -226,14 +245,14 @@ cdef bint pivot(Simplex lp, int k) noexcept nogil:
     for i in range(count):
         Simplex.flip(lp, lp.passed[i])
     vec_add(lp.m - first, -step, lp.rate + first, lp.gap + first)
-    Simplex.accumulate(lp, entering, -at_bound(lp, entering))
-    Simplex.accumulate(lp, leaving, bound)
+    lp.accumulate(entering, -at_bound(lp, entering))
+    lp.accumulate(leaving, bound)
     lp.side[entering] = 0
     lp.gap[leaving] = side * step
     # A data row that was left out has no side: it must constrain nothing.
     lp.side[leaving] = side if leaving < lp.head or lp.upper[leaving] > lp.lower[leaving] else 0
 
-    express(lp, entering)
+    lp.express(entering)
     step = lp.b[entering] - vec_dot(lp.d, lp.entering, lp.beta)
     lp.age += PIVOTS_PER_INVERSE + 5 * lp.d if fabs(lp.theta[k]) < RISKY_PIVOT * length else 1
     lp.pivots += 1
@@ -243,12 +262,6 @@ cdef bint pivot(Simplex lp, int k) noexcept nogil:
     return True
 
 
-cdef inline void express(Simplex lp, Py_ssize_t i) noexcept nogil:
-    """Put row i in `entering`, and its coordinates in the basis in `theta`."""
-    read_row(lp.A, lp.width, lp.d, i, lp.entering)
-    vec_product(lp.inverse, lp.width, lp.d, lp.d, lp.entering, lp.theta)
-
-
 cdef inline void exchange(Simplex lp, int k, Py_ssize_t i) noexcept nogil:
     """Make the expressed row i basic row k. `edge` holds the inverse's row k, before and after."""
     cdef double scale = 1 / lp.theta[k]
@@ -256,7 +269,8 @@ cdef inline void exchange(Simplex lp, int k, Py_ssize_t i) noexcept nogil:
     for j in range(lp.d):
         lp.edge[j] *= scale
     lp.theta[k] -= 1
-    vec_exchange(lp.inverse, lp.width, lp.d, lp.theta, lp.edge, lp.h, lp.alpha, lp.norm)
+    vec_exchange(lp.inverse, lp.width, lp.d, lp.theta, lp.edge, lp.h, lp.alpha, lp.norm,
+                 lp.pivots & 1)
     lp.basis[k] = <int>i
 
 
@@ -265,7 +279,7 @@ cdef void refine(Simplex lp) noexcept nogil:
     cdef int k
     memset(lp.theta, 0, lp.head * sizeof(double))
     for k in range(lp.d):
-        read_row(lp.A, lp.width, lp.d, lp.basis[k], lp.entering)
+        lp.read(lp.basis[k], lp.entering)
         lp.theta[k] = lp.b[lp.basis[k]] - vec_dot(lp.d, lp.entering, lp.beta)
     vec_combine(lp.inverse, lp.width, lp.d, lp.d, lp.theta, lp.edge)
     vec_add(lp.d, 1, lp.edge, lp.beta)

@@ -14,6 +14,7 @@ _ON_MARGIN = 1e-7
 # Silverman's 0.9 is made for a whole density. It oversmooths here, and intervals come out short.
 _BANDWIDTH = 0.7
 _SINGULAR = 1e-11
+_MOST_COLUMNS = 10_000
 
 
 def hessian(A: Floats, margins: Floats, weight: Floats) -> Floats:
@@ -49,6 +50,8 @@ def obstacle(problem: Problem, margins: Floats, groups: Ints | None) -> str | No
         )
     if n <= size:
         return f"there are no more {'rows' if groups is None else 'groups'} than coefficients"
+    if len(problem.scale) > _MOST_COLUMNS:
+        return f"the design has over {_MOST_COLUMNS:,} columns"
     return None
 
 
@@ -58,11 +61,12 @@ def covariance(problem: Problem, margins: Floats, groups: Ints | None) -> Floats
     Weights are taken as sampling weights, whose scale does not matter, and `groups` as independent
     clusters. A coefficient that the rows near the margin do not identify gets NaN.
     """
-    A = np.column_stack([np.ones(len(margins)), problem.Z.dense()])
+    varying = np.flatnonzero(problem.scale)
+    A = np.column_stack([np.ones(len(margins)), problem.Z.take(varying).dense()])
     curvatures, axes = np.linalg.eigh(hessian(A, margins, problem.weight))
     known = curvatures > _SINGULAR * curvatures[-1]
     # Row j turns standardised coefficients along the axes into coefficient j in the data's units.
-    loadings = problem.in_units(axes.T, np.arange(len(problem.scale))).T
+    loadings = problem.in_units(axes.T, varying).T
     # A row on the margin has a multiplier between 0 and 1, whose square is about 1/3 on average.
     pull = np.select([margins < 1 - _ON_MARGIN, margins <= 1 + _ON_MARGIN], [1, np.sqrt(1 / 3)])
     A *= (pull * problem.y * problem.weight / problem.weight.sum())[:, None]
@@ -75,4 +79,6 @@ def covariance(problem: Problem, margins: Floats, groups: Ints | None) -> Floats
     size = np.linalg.norm(loadings, axis=1)
     unknown = np.linalg.norm(loadings[:, ~known], axis=1) >= 1e-4 * size
     result[unknown] = result[:, unknown] = np.nan
-    return result
+    whole, used = np.full((1 + len(problem.scale),) * 2, np.nan), np.append(0, 1 + varying)
+    whole[np.ix_(used, used)] = result
+    return whole

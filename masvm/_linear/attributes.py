@@ -5,7 +5,7 @@ import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -17,12 +17,9 @@ from masvm._linear.tuning import LinearSettings, PenaltyPath, fit_linear, held_o
 from masvm._model.tasks import Task
 from masvm._report.intervals import interval_frame
 from masvm._results.two_class import TwoClassResults
-from masvm._util.arrays import Floats
+from masvm._util.arrays import Floats, Ints
 from masvm._util.checks import between
 from masvm._util.workers import Workers
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,23 +63,32 @@ class LinearFit(TwoClassResults):
     @property
     def objective(self) -> float:
         """What the fit minimised: `loss` plus the penalty."""
-        slopes = self._rule.slopes * self._rule.scale
+        penalised = ~np.isin(self._term_of_slope, self._settings.keep)
+        slopes = (self._rule.slopes * self._rule.scale)[penalised]
         return self.loss + (self._settings.penalty.value(slopes, self.alpha) if self.alpha else 0)
 
     @cached_property
     def selected(self) -> list[str]:
         """The terms that have a slope other than 0."""
-        encoder = self._observed.encoder
-        terms = np.unique(np.searchsorted(encoder.starts, self._rule.columns, side="right") - 1)
-        return [encoder.terms[term] for term in terms]
+        names = self._observed.encoder.terms
+        return [names[term] for term in np.unique(self._term_of_slope)]
+
+    @property
+    def _term_of_slope(self) -> Ints:
+        return np.searchsorted(self._observed.encoder.starts, self._rule.columns, side="right") - 1
 
     @cached_property
     def path(self) -> pd.DataFrame:
-        """By alpha: the ``nonzero`` slopes, training ``loss``, and ``cv_loss`` or ``svmic``."""
+        """By alpha: the ``nonzero`` slopes, training ``loss``, and the criterion.
+
+        That is ``cv_loss`` with its standard error ``cv_se``, or ``svmic``.
+        """
         path = self._path
         table = {"nonzero": np.count_nonzero(path.coefs[:, 1:], axis=1), "loss": path.loss}
         if criterion := self._settings.criterion:
-            table["cv_loss" if criterion == "cv" else criterion] = path.criterion
+            table["svmic" if criterion == "svmic" else "cv_loss"] = path.criterion
+        if path.standard_errors is not None:
+            table["cv_se"] = path.standard_errors
         return pd.DataFrame(table, pd.Index(path.alphas, name="alpha"), copy=True)
 
     @cached_property

@@ -1,5 +1,6 @@
 """`LinearSVM`: from the user's data and options to results."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -38,6 +39,7 @@ class LinearSVM(Classifier):
         alpha: Any = None,
         *,
         gamma: float | None = None,
+        keep: str | Sequence[str] | None = None,
         criterion: str = "cv",
         cv: Any = 5,
         groups: Any = None,
@@ -50,15 +52,18 @@ class LinearSVM(Classifier):
         Parameters
         ----------
         penalty : {None, "l1", "l2", "scad", "mcp"}
-            "l1" is alpha * sum(|b|), and "l2" is alpha / 2 * sum(b^2). SCAD and MCP rise as "l1"
-            does at 0, and are flat past |b| = gamma * alpha.
+            "l1" is ``alpha * sum(|b|)``, and "l2" is ``alpha / 2 * sum(b^2)``. SCAD and MCP rise
+            as "l1" does at 0, and are flat past ``|b| = gamma * alpha``.
         alpha : float or sequence of float, optional
             The penalty's level, or levels to choose among. By default it is chosen on a grid.
         gamma : float, optional
             The concavity: above 2 for SCAD (default 3.7), and above 1 for MCP (default 3).
-        criterion : {"cv", "svmic"}
-            Choose alpha by the held-out hinge loss, or by the SVM information criterion of Zhang,
-            Wu, Wang and Li (2016), which needs no folds and selects fewer columns.
+        keep : term or list of terms, optional
+            Terms that are not penalised, such as confounders.
+        criterion : {"cv", "cv1se", "svmic"}
+            "cv" chooses the alpha with the least held-out hinge loss, and "cv1se" the largest
+            alpha within one standard error of that. "svmic" is the SVM information criterion of
+            Zhang, Wu, Wang and Li (2016), which needs no folds and selects fewer columns.
         cv : int, "loo", array-like or splitter
             The number of stratified folds, a fold label for each row, or scikit-learn splits that
             hold out each row once. The held-out scores also calibrate the probabilities.
@@ -86,6 +91,7 @@ class LinearSVM(Classifier):
             check_cv(design, cv),
             design.groups,
             seed(random_state),
+            () if keep is None else design.find_terms(keep, "keep"),
         )
 
         def fit(tasks: list[Task]) -> list[LinearSVMResults]:
@@ -125,9 +131,8 @@ def _alphas(penalty: str | None, alpha: Any) -> Floats | None:
 
 
 def _criterion(criterion: Any, penalty: str | None, tuned: bool) -> str | None:
-    if choice(criterion, "criterion", CRITERIA) == "svmic":
-        if not tuned:
-            raise ValueError("criterion chooses alpha: name a penalty, and leave alpha out.")
-        if penalty == "l2":
-            raise ValueError("criterion='svmic' counts nonzero slopes, which 'l2' never drops.")
+    if choice(criterion, "criterion", CRITERIA) != "cv" and not tuned:
+        raise ValueError("criterion chooses alpha: name a penalty, and leave alpha out.")
+    if criterion == "svmic" and penalty == "l2":
+        raise ValueError("criterion='svmic' counts nonzero slopes, which 'l2' never drops.")
     return criterion if tuned else None

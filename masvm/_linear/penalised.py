@@ -1,16 +1,17 @@
 """Fits of one linear SVM along a falling sequence of penalties."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from masvm._core.matrix import DenseMatrix
+from masvm._core.matrix import DenseMatrix, SparseMatrix
 from masvm._core.problem import Problem
-from masvm._families.nested.crossval import fit_candidate
-from masvm._solvers._path import L1Solver
+from masvm._families.nested.crossval import fit_candidate, require_solver
+from masvm._linear.columns import MANY_COLUMNS, working_problem
+from masvm._solvers._sparse_path import SparseL1Solver
 from masvm._solvers.intercept import shift_to_middle
 from masvm._storage.codec import record
 from masvm._util.arrays import Floats, Ints
@@ -20,7 +21,8 @@ if TYPE_CHECKING:
     from masvm._solvers.l2_path import L2Solver
 
 PENALTIES = ("l1", "l2", "scad", "mcp")
-MANY_COLUMNS = 50
+# A path's time grows as the cube of its slopes.
+MOST_SLOPES = 1000
 
 # Multiples of the alpha at which slopes appear. With few columns, little changes past a tenth.
 _FINE_GRID = np.logspace(0, -3, 55)
@@ -63,10 +65,19 @@ class SlopePenalty:
 
 
 class Tracer:
-    """Traces one penalty's path on one problem, under any row weights and from any thread."""
+    """Traces one penalty's path on one problem, under any row weights and from any thread.
 
-    def __init__(self, problem: Problem, penalty: SlopePenalty, workers: Workers) -> None:
-        self.problem, self.penalty, self.workers = problem, penalty, workers
+    The terms in `keep` are not penalised.
+    """
+
+    def __init__(
+        self, problem: Problem, penalty: SlopePenalty, workers: Workers, keep: Sequence[int] = ()
+    ) -> None:
+        self.penalty, self.workers = penalty, workers
+        self.has_many_columns = problem.Z.shape[1] > MANY_COLUMNS
+        self.problem, self._columns = working_problem(problem, penalty.name not in (None, "l2"))
+        self._penalised = ~np.isin(self._columns, problem.columns_of(keep))
+        self._kept = np.flatnonzero(~self._penalised)
 
     def grid(self) -> Floats:
         """Return alphas that fall from a nearly constant fit to a nearly unpenalised one."""
@@ -74,90 +85,129 @@ class Tracer:
         if self.penalty.name == "l2":
             # For a large alpha and equal classes, the slopes are these divided by alpha.
             totals = np.bincount(y > 0, weight)
-            slopes = (y * weight / (2 * totals[(y > 0).astype(np.intp)])) @ Z
+            slopes = (y * weight / (2 * totals[(y > 0).astype(np.intp)])) @ Z * self._penalised
             top, grid = 2 * np.sqrt(np.average((Z @ slopes) ** 2, weights=weight)), _RIDGE_GRID
         else:
             # At lambda_max itself, fits with and without a slope tie.
-            top = self._l1(weight).lambda_max(np.ones(Z.shape[1])) * (1 + 1e-6)
-            grid = _FINE_GRID if Z.shape[1] > MANY_COLUMNS else _COARSE_GRID
+            solver = self.problem.l1_solver(weight, self.workers.poll)
+            top = solver.lambda_max(self._penalised.astype(float)) * (1 + 1e-6)
+            grid = _FINE_GRID if self.has_many_columns else _COARSE_GRID
         return top * grid if top > 1e-6 else np.ones(1)
 
-    def trace(self, weight: Floats, alphas: Floats) -> Iterator[Step]:
+    def trace(self, weight: Floats, alphas: Floats, may_stop: bool = False) -> Iterator[Step]:
         """Yield the fit at each alpha: all positive, or a single 0 for the unpenalised fit.
 
-        A row of weight 0 is left out of the fit, and is scored all the same.
+        A row of weight 0 is left out of the fit, and is scored all the same. Under `may_stop`, a
+        path on sparse columns ends before a fit of over `MOST_SLOPES` slopes.
         """
         y, p = self.problem.y, self.problem.Z.shape[1]
+
+        @cache
+        def free_fit(columns: tuple[int, ...]) -> Floats:
+            return fit_candidate(self.problem, np.array(columns, np.intp), self.workers, weight)
+
+        def by_tie_rule(coefs: Floats, free: Ints) -> Floats:
+            """Settle the ties of a fit whose only slopes are unpenalised, as it often separates."""
+            if np.count_nonzero(coefs[1:]) == np.count_nonzero(coefs[1 + free]):
+                coefs[np.append(0, 1 + free)] = free_fit(tuple(free.tolist()))
+            return coefs
+
         if not np.bincount(y > 0, weight).all():
             yield from [self._step(np.r_[np.sign(weight @ y), np.zeros(p)])] * len(alphas)
-        elif not alphas.any():
-            yield self._step(self._unpenalised(weight))
+        elif not alphas.any() or not self._penalised.any():
+            yield from [self._step(self._unpenalised(weight))] * len(alphas)
         elif self.penalty.name == "l2":
-            yield from map(self._step, self._ridge.path(weight, alphas))
+            for coefs in map(self._centred, self._ridge.path(weight, alphas)):
+                yield self._step(by_tie_rule(coefs, self._kept) if len(self._kept) else coefs)
         else:
-            lasso, share = self._l1(weight), weight / weight.sum()
-            descent = None if self.penalty.name == "l1" else _Descent(self, weight)
+            lasso, share = self._l1(weight, may_stop), weight / weight.sum()
+            reweighted = None if self.penalty.name == "l1" else self._l1(weight, may_stop)
             for alpha in alphas:
-                coefs = lasso.solve(np.full(p, alpha))
-                step = self._step(descent.run(coefs, alpha) if descent else coefs)
+                try:
+                    coefs = lasso(alpha * self._penalised)
+                    coefs = by_tie_rule(coefs, self._kept) if len(self._kept) else coefs
+                    if reweighted:
+                        coefs = self._descend(coefs, alpha, reweighted, by_tie_rule)
+                except _TooManySlopesError:
+                    return
+                step = self._step(coefs)
                 shift = shift_to_middle(step.scores, y, share)
                 step.coefs[0] += shift
                 yield step._replace(scores=step.scores + shift)
+
+    def _descend(
+        self,
+        coefs: Floats,
+        alpha: float,
+        solve: Callable[[Floats], Floats],
+        by_tie_rule: Callable[[Floats, Ints], Floats],
+    ) -> Floats:
+        """Fit SCAD or MCP by weighted L1 fits: the local linear approximation.
+
+        Starting each alpha from its own L1 fit, `coefs`, makes the answer independent of the grid.
+        """
+        last = alpha * self._penalised
+        for _ in range(_MAX_REWEIGHTINGS):
+            levels = self.penalty.derivative(coefs[1:], alpha) * self._penalised
+            if np.abs(levels - last).max() <= 1e-9 * alpha:
+                return coefs
+            coefs, last = by_tie_rule(solve(levels), np.flatnonzero(levels == 0)), levels
+        raise RuntimeError(f"the {self.penalty.name} fit did not settle at alpha={alpha:g}")
 
     @cached_property
     def _ridge(self) -> "L2Solver":
         from masvm._solvers.l2_path import L2Solver
 
-        return L2Solver(self.problem.Z.dense(), self.problem.y, self.workers.poll)
+        Z, poll = self.problem.Z, self.workers.poll
+        cells = Z.by_row if isinstance(Z, SparseMatrix) else Z.dense()
+        return L2Solver(cells, self.problem.y, poll, self._kept)
 
-    def _l1(self, weight: Floats) -> L1Solver:
-        return L1Solver(self.problem.Z.dense(), self.problem.y, weight, self.workers.poll)
+    def _l1(self, weight: Floats, may_stop: bool) -> Callable[[Floats], Floats]:
+        """Return the fit as a function of each slope's penalty. Each starts from the last."""
+        Z = self.problem.Z
+        if not isinstance(Z, SparseMatrix):
+            return self.problem.l1_solver(weight, self.workers.poll).solve
+        solver = SparseL1Solver(Z.by_row, self.problem.y, weight, self.workers.poll)
+        # Rare words tie all the time. Slightly unequal penalties choose among the optima, which
+        # rounding would otherwise do, and the true penalties then confirm the choice.
+        uneven = 1 + 1e-6 * np.random.default_rng(0).random(Z.shape[1])
+        most = may_stop * (MOST_SLOPES + len(self._kept))
+
+        def solve(penalty: Floats) -> Floats:
+            if solver.solve(penalty * uneven, most) is None:
+                raise _TooManySlopesError
+            coefs = solver.solve(penalty)
+            assert coefs is not None
+            return self._centred(coefs)
+
+        return solve
+
+    def _centred(self, coefs: Floats) -> Floats:
+        """Give the intercept of a fit on the stored cells for the centred columns."""
+        if isinstance(self.problem.Z, SparseMatrix):
+            coefs[0] += self.problem.Z.offset @ coefs[1:]
+        return coefs
 
     def _unpenalised(self, weight: Floats) -> Floats:
         problem, (n, p) = self.problem, self.problem.Z.shape
-        if p <= n or not (span := self._ridge.span):
+        if p <= n or len(self._kept) or not problem.scale.any():
             return fit_candidate(problem, np.arange(p), self.workers, weight)
-        # An L2 fit without loss has the largest margin, which is the tie rule's choice.
-        (coefs,) = self._ridge.path((weight > 0).astype(float), [1e-4 / n])
-        if (problem.y * self._step(coefs).scores)[weight > 0].min() > 1 - 1e-9:
-            return coefs
+        # On separable rows the tie rule chooses the largest margin.
+        if (coefs := self._ridge.widest_margin(weight > 0)) is not None:
+            return self._centred(coefs)
+        require_solver(n, n, f"An unpenalised fit of {n:,} rows on {p:,} columns")
+        span = self._ridge.span
         narrow, columns = replace(problem, Z=DenseMatrix(span.root)), np.arange(span.root.shape[1])
-        return span.expand(fit_candidate(narrow, columns, self.workers, weight)[None])[0]
+        coefs = fit_candidate(narrow, columns, self.workers, weight)
+        return self._centred(np.append(coefs[0], span.expand(coefs[None, 1:])))
 
     def _step(self, coefs: Floats) -> Step:
         Z, columns = self.problem.Z, np.flatnonzero(coefs[1:])
         slopes = coefs[1:][columns]
-        scores = Z.dense(columns) @ slopes if 10 * len(columns) < Z.shape[1] else Z @ coefs[1:]
-        return Step(columns, np.concatenate([coefs[:1], slopes]), scores + coefs[0])
+        few = isinstance(Z, DenseMatrix) and 10 * len(columns) < Z.shape[1]
+        scores = Z.dense(columns) @ slopes if few else Z @ coefs[1:]
+        return Step(self._columns[columns], np.concatenate([coefs[:1], slopes]), scores + coefs[0])
 
 
-class _Descent:
-    """SCAD and MCP as a sequence of weighted L1 fits: the local linear approximation."""
-
-    def __init__(self, tracer: Tracer, weight: Floats) -> None:
-        self._tracer, self._weight, self._solver = tracer, weight, tracer._l1(weight)
-        self._free_fits: dict[bytes, Floats] = {}
-
-    def run(self, coefs: Floats, alpha: float) -> Floats:
-        """Descend from the L1 fit `coefs` to a fixed point.
-
-        Starting each alpha from its own L1 fit makes the answer independent of the grid.
-        """
-        penalty, last = self._tracer.penalty, np.full(len(coefs) - 1, alpha)
-        for _ in range(_MAX_REWEIGHTINGS):
-            levels = penalty.derivative(coefs[1:], alpha)
-            if np.abs(levels - last).max() <= 1e-9 * alpha:
-                return coefs
-            coefs, last = self._solver.solve(levels), levels
-            if not coefs[1:][levels > 0].any():
-                # This is an unpenalised fit, often of separable rows, so it takes the tie rule.
-                free = np.flatnonzero(levels == 0)
-                coefs[np.append(0, 1 + free)] = self._free_fit(free)
-        raise RuntimeError(f"the {penalty.name} fit did not settle at alpha={alpha:g}")
-
-    def _free_fit(self, columns: Ints) -> Floats:
-        tracer, key = self._tracer, columns.tobytes()
-        if key not in self._free_fits:
-            fit = fit_candidate(tracer.problem, columns, tracer.workers, self._weight)
-            self._free_fits[key] = fit
-        return self._free_fits[key]
+class _TooManySlopesError(Exception):
+    """A path has gone as far as it may."""

@@ -16,10 +16,13 @@ _MOST_LINES = 300
 
 
 def criterion(ax: "Axes | None", path: pd.DataFrame, chosen: float, null_loss: float) -> "Axes":
-    """Draw the path's last column, which is the criterion."""
+    """Draw the criterion, with bars of one standard error if it has them."""
     ax = canvas.axes(ax)
-    values = path.iloc[:, -1]
-    ax.plot(path.index, values.to_numpy(), marker=".")
+    values = path["svmic" if "svmic" in path else "cv_loss"]
+    (line,) = ax.plot(path.index, values.to_numpy(), marker=".")
+    if "cv_se" in path:
+        low, high = values - path["cv_se"], values + path["cv_se"]
+        ax.vlines(path.index, low, high, line.get_color(), alpha=0.5, label="± 1 standard error")
     if values.name == "svmic":
         ax.set(ylabel="SVMIC", title="SVM information criterion")
     else:

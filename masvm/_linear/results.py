@@ -37,7 +37,7 @@ class LinearSVMResults(LinearFit):
         return summarise(self, max_rows)
 
     def plot_cv(self, ax: "Axes | None" = None) -> "Axes":
-        """Plot the tuning criterion against alpha, and return the axes."""
+        """Plot the criterion against alpha, with any standard errors, and return the axes."""
         return plots.criterion(ax, self._tuned_path(), self.alpha, self.null_loss)
 
     def plot_path(self, ax: "Axes | None" = None, *, top: int = 8) -> "Axes":

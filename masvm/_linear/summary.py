@@ -3,6 +3,7 @@
 import pandas as pd
 
 from masvm._linear.attributes import LinearFit
+from masvm._linear.penalised import MOST_SLOPES
 from masvm._report.tables import Summary
 from masvm._results.summary import (
     Facts,
@@ -70,11 +71,20 @@ def _notes(res: LinearFit) -> list[str]:
             "are informative. class_weight='auto' gives scores that rank the rows."
         )
     if len(path.alphas) > 1:
+        rule = "the largest within one standard error of " * (res._settings.criterion == "cv1se")
         notes.append(
-            f"alpha is the best of {len(path.alphas)} from {path.alphas[0]:.3g} down to "
+            f"alpha is {rule}the best of {len(path.alphas)} from {path.alphas[0]:.3g} down to "
             f"{path.alphas[-1]:.3g}. The choice saw every row, so the CV loss is a little low."
         )
+    if path.cut_short:
+        notes.append(
+            f"The path ends where a fit needs over {MOST_SLOPES:,} slopes. A list of your own as "
+            "alpha= can go on, slowly; penalty='l2' is quick with any number."
+        )
     if res.alpha:
+        if kept := res._settings.keep:
+            names = res._observed.encoder.terms
+            notes.append(f"Not penalised: {listing([names[term] for term in kept])}.")
         return notes
     if isinstance(res._covariance, str):
         return [*notes, f"There are no standard errors: {res._covariance}."]

@@ -1,13 +1,16 @@
+from scipy.sparse import csr_array
+
 from masvm._util.arrays import Floats, Ints
 
-def ascend(
-    gram: Floats,
-    y: Floats,
-    bounds: Floats,
-    sweeps: Ints,
-    dual: Floats,
-    scores: Floats,
-    intercept: float,
-    penalty: float,
-    tolerance: float,
-) -> tuple[float, bool]: ...
+class Ascent:
+    def __init__(
+        self,
+        rows: Floats | csr_array,
+        lengths: Floats,
+        free: Floats,
+        y: Floats,
+        bounds: Floats,
+        dual: Floats,
+        coefs: Floats,
+    ) -> None: ...
+    def run(self, sweeps: Ints, sums: Floats, tolerance: float) -> bool: ...

@@ -3,7 +3,6 @@ from masvm._util.arrays import Floats, Ints
 class Levels:
     def __init__(
         self,
-        X: Floats,
         y: Floats,
         share: Floats,
         level: Floats,
@@ -11,7 +10,7 @@ class Levels:
         bound: float,
         stiffness: float,
     ) -> None: ...
-    def pull(self, gradient: Floats) -> tuple[float, float, Ints]: ...
+    def pull(self) -> tuple[Floats, float, float, Ints]: ...
     def advance(
-        self, shift: float, direction: Floats, rate: float, newton: bool
+        self, gain: Floats, shift: float, rate: float, curvature: float, newton: bool
     ) -> tuple[float, float, bool]: ...

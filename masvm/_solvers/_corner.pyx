@@ -1,11 +1,9 @@
-"""The loops over rows in a Newton step of linear/multipliers.py, where the problem is stated.
+"""The loops over rows in a Newton step of multipliers.py, where the problem is stated.
 
 A row's level is its multiplier before clipping. It is within the corner if 0 < level < bound.
 """
 
 from libc.math cimport INFINITY, fabs
-
-from masvm._vector cimport vec_add, vec_dot
 
 import numpy as np
 
@@ -13,51 +11,48 @@ import numpy as np
 cdef class Levels:
     """Each row's level and shortfall during one round. Both arrays are updated in place."""
 
-    cdef const double[:, ::1] X
     cdef const double[::1] y, share
-    cdef double[::1] level, shortfall, gain, times, bends
+    cdef double[::1] level, shortfall, forces, times, bends
     cdef Py_ssize_t[::1] corner
     cdef double bound, stiffness
 
-    def __init__(self, X, y, share, level, shortfall, double bound, double stiffness):
-        self.X, self.y, self.share, self.level, self.shortfall = X, y, share, level, shortfall
+    def __init__(self, y, share, level, shortfall, double bound, double stiffness):
+        self.y, self.share, self.level, self.shortfall = y, share, level, shortfall
         self.bound, self.stiffness = bound, stiffness
-        self.gain, self.corner = np.empty(len(y)), np.empty(len(y), np.intp)
+        self.forces, self.corner = np.empty(len(y)), np.empty(len(y), np.intp)
         self.times, self.bends = np.empty(2 * len(y)), np.empty(2 * len(y))
 
-    def pull(self, double[::1] gradient):
-        """Subtract the rows' pull on the slopes from `gradient`.
-
-        Return their pull on the intercept, the sum of its sizes, and the rows within the corner.
-        """
+    def pull(self):
+        """Return each row's pull, their sum, the sum of their sizes, and the rows in the corner."""
         cdef Py_ssize_t i, count = 0
         cdef double force, imbalance = 0, total = 0
         with nogil:
             for i in range(self.y.shape[0]):
+                self.forces[i] = 0
                 if self.level[i] > 0:
                     force = self.share[i] * min(self.level[i], self.bound)
-                    vec_add(self.X.shape[1], -force * self.y[i], &self.X[i, 0], &gradient[0])
+                    self.forces[i] = force * self.y[i]
                     imbalance += force * self.y[i]
                     total += force
                     self.corner[count] = i
                     count += self.level[i] < self.bound
-        return imbalance, total, np.array(self.corner[:count])
+        return self.forces.base, imbalance, total, np.array(self.corner[:count])
 
-    def advance(self, double shift, const double[::1] direction, double rate, bint newton):
-        """Go to the least objective along a step, at whose start its derivative is `rate`.
+    def advance(self, double[::1] gain, double shift, double rate, double curvature, bint newton):
+        """Go to the least objective along a step that adds `gain` + `shift` to the scores.
 
+        The objective's derivative starts at `rate`, and the penalty's curvature is `curvature`.
         A Newton step is not lengthened. Return the length, the largest change in a margin, and
         whether every row stayed in its piece, so that a Newton step has reached the minimum.
         """
         cdef Py_ssize_t i, events = 0
-        cdef int p = <int>direction.shape[0]
-        cdef double curvature = vec_dot(p, &direction[0], &direction[0]), length = 1, moved = 0
+        cdef double length = 1, moved = 0
         cdef double limit = 1 if newton else INFINITY, fall, bend, enters, leaves
         with nogil:
             for i in range(self.y.shape[0]):
-                self.gain[i] = self.y[i] * (vec_dot(p, &self.X[i, 0], &direction[0]) + shift)
-                fall = self.stiffness * self.gain[i]
-                bend = self.share[i] * self.gain[i] * fall
+                gain[i] = self.y[i] * (gain[i] + shift)
+                fall = self.stiffness * gain[i]
+                bend = self.share[i] * gain[i] * fall
                 if bend == 0:
                     continue
                 enters, leaves = self.level[i] / fall, (self.level[i] - self.bound) / fall
@@ -76,10 +71,10 @@ cdef class Levels:
             if events:
                 length = root(&self.times[0], &self.bends[0], events, rate, curvature, limit)
             for i in range(self.y.shape[0]):
-                self.shortfall[i] -= length * self.gain[i]
+                self.shortfall[i] -= length * gain[i]
                 if self.share[i] > 0:
-                    self.level[i] -= self.stiffness * (length * self.gain[i])
-                    moved = max(moved, fabs(length * self.gain[i]))
+                    self.level[i] -= self.stiffness * (length * gain[i])
+                    moved = max(moved, fabs(length * gain[i]))
         return length, moved, events == 0
 
 

@@ -4,19 +4,25 @@ The method of multipliers solves any such problem. This module spares it work: w
 given to coordinate ascent, and tall data is cut down to the rows near the margin.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array, hstack, vstack
 
-from masvm._solvers._ascent import ascend
+from masvm._solvers._ascent import Ascent
+from masvm._solvers.blocked import dense
 from masvm._solvers.intercept import shift_to_middle
 from masvm._solvers.multipliers import TOLERANCE, Point, RidgeProblem
+from masvm._solvers.newton import MOST_FACTORED
 from masvm._solvers.rowspan import RowSpan
-from masvm._util.arrays import Floats, Ints
+from masvm._util.arrays import Floats, Ints, Mask
 
 _SWEEPS_AT_ONCE = 16
+_MOST_RUNS = 60
 _FEWEST_KEPT = 600
+_COLLINEAR = 1e-10
 
 
 class L2Solver:
@@ -27,26 +33,78 @@ class L2Solver:
 
     Parameters
     ----------
-    Z : ndarray, shape (n, p)
+    Z : ndarray or csr_array, shape (n, p)
     y : ndarray, shape (n,)
         +1 or -1.
     poll : callable, optional
         Called often; it may raise to stop the work.
+    free : sequence of int
+        Columns whose slopes are not penalised.
     """
 
-    def __init__(self, Z: Floats, y: Floats, poll: Callable[[], None] = lambda: None) -> None:
-        self._y, self._poll = y, poll
-        self.span = RowSpan(Z) if Z.shape[1] > len(Z) and Z.any() else None
-        self._X = self.span.root if self.span else np.ascontiguousarray(Z)
-        if self.span:
+    def __init__(
+        self,
+        Z: Floats | csr_array,
+        y: Floats,
+        poll: Callable[[], None] = lambda: None,
+        free: Sequence[int] | Ints = (),
+    ) -> None:
+        n, p = Z.shape
+        self._y, self._poll, self._X = y, poll, Z
+        self._is_free, self._from_lead = np.zeros(p, dtype=bool), None
+        lead, rest = np.empty((n, 0)), Z
+        if len(free):
+            self._is_free[np.asarray(free)] = True
+            lead, self._from_lead = _well_scaled(dense(Z[:, self._is_free]))
+            rest = Z[:, ~self._is_free]
+            self._X = (
+                np.hstack([lead, rest])
+                if isinstance(Z, np.ndarray)
+                else hstack([csr_array(lead), rest], "csr")
+            )
+        self._free, self._penalised, self._spanned = lead.shape[1], rest, False
+        self._wide: Floats | csr_array | None = None
+        if not isinstance(rest, np.ndarray):
+            if rest.shape[1] > min(n, MOST_FACTORED) and rest.nnz:
+                self._wide, self._lengths = rest, rest.power(2).sum(axis=1)
+        elif rest.shape[1] > n and rest.any():
+            self._spanned = True
+            self._X = np.hstack([lead, self.span.root]) if len(free) else self.span.root
+            self._wide, self._lengths = self.span.gram, self.span.gram.diagonal().copy()
+        if self._wide is not None:
+            self._lead = np.ascontiguousarray(np.column_stack([np.ones(n), lead]))
             # Visiting the rows in one fixed order can take twenty times as many sweeps.
-            rows = np.tile(np.arange(len(Z)), (_SWEEPS_AT_ONCE, 1))
+            rows = np.tile(np.arange(n), (_SWEEPS_AT_ONCE, 1))
             self._sweeps = np.random.default_rng(0).permuted(rows, axis=1)
 
-    def path(self, weight: Floats, alphas: Sequence[float] | Floats) -> Floats:
-        """Return (intercept, slopes) for each alpha, each fit starting from the one before.
+    @cached_property
+    def span(self) -> RowSpan:
+        """The span of the rows, in the penalised columns."""
+        return RowSpan(self._penalised, self._poll)
 
-        Where several intercepts are optimal, the middle one is returned.
+    def widest_margin(self, used: Mask) -> Floats | None:
+        """Return the fit that separates some rows with the least slopes, if one is found."""
+        share, alpha = used / used.sum(), 1e-4 / len(used)
+        if self._spanned or self._wide is None:
+            (fit,) = self.path(used.astype(float), [alpha])
+            scores = fit[0] + self._penalised @ fit[1:]
+        else:
+            # If sparse rows overlap, going on from here would take very long and bring nothing.
+            problem = RidgeProblem(self._X, 0, None, self._y, share, 1 / alpha, self._poll)
+            start = Point(0.0, np.zeros(self._X.shape[1]), np.zeros(len(used)))
+            point, converged = self._ascend(problem, self._wide, start)
+            if not converged:
+                return None
+            fit, scores = (
+                np.append(point.intercept, point.slopes),
+                point.intercept + self._X @ point.slopes,
+            )
+        return fit if (self._y * scores)[used].min() > 1 - 1e-9 else None
+
+    def path(self, weight: Floats, alphas: Sequence[float] | Floats) -> Iterator[Floats]:
+        """Yield (intercept, slopes) for each alpha, each fit starting from the one before.
+
+        Where several intercepts are optimal, the middle one is taken.
 
         Parameters
         ----------
@@ -54,47 +112,80 @@ class L2Solver:
             Row weights, with some weight in each class. A weight of 0 leaves a row out.
         alphas : sequence of float
             Positive, and quickest when falling.
-
-        Returns
-        -------
-        ndarray, shape (len(alphas), 1 + p)
         """
-        X, y, share = self._X, self._y, weight / weight.sum()
-        gram = self.span.gram if self.span else None
+        fits = self._fits(weight / weight.sum(), alphas)
+        if self._spanned:
+            lead, slopes = np.hsplit(np.array([*fits]), [1 + self._free])
+            fits = iter(np.hstack([lead, self.span.expand(slopes)]))
+        for fit in fits:
+            if self._from_lead is None:
+                yield fit
+                continue
+            lead, coefs = np.append(True, self._is_free), np.empty(1 + len(self._is_free))
+            coefs[lead], coefs[~lead] = (
+                self._from_lead @ fit[: 1 + self._free],
+                fit[1 + self._free :],
+            )
+            yield coefs
+
+    def _fits(self, share: Floats, alphas: Sequence[float] | Floats) -> Iterator[Floats]:
+        X, y, free = self._X, self._y, self._free
+        gram = self.span.gram if self._spanned else None
         point, bound = Point(0.0, np.zeros(X.shape[1]), np.zeros(len(y))), np.inf
-        coefs = np.zeros((len(alphas), 1 + X.shape[1]))
-        for fit, alpha in zip(coefs, alphas, strict=True):
+        for alpha in alphas:
             point.dual[point.dual >= min(bound, 1 / alpha)] = bound = 1 / alpha
-            problem = RidgeProblem(X, gram, y, share, bound, self._poll)
-            if gram is None:
+            problem = RidgeProblem(X, free, gram, y, share, bound, self._poll)
+            if self._wide is None:
                 point = _solve_tall(problem, point)
             else:
-                point = _solve_wide(problem, gram, point, self._sweeps)
+                point, converged = self._ascend(problem, self._wide, point)
+                point = point if converged else problem.solve(point)
+            fit = np.append(point.intercept, point.slopes)
             # With unequal classes the optimum is often a constant. Rounding must not rank rows.
-            if np.abs(point.slopes).max(initial=0) * max(alpha, 1) > 100 * TOLERANCE:
-                fit[0], fit[1:] = point.intercept, point.slopes
+            if np.abs(fit[1 + free :]).max(initial=0) * max(alpha, 1) <= 100 * TOLERANCE:
+                fit[1 + free :] = 0
+            fit[0] *= fit[1:].any()
             fit[0] += shift_to_middle(fit[0] + X @ fit[1:], y, share)
-        return self.span.expand(coefs) if self.span else coefs
+            yield fit
+
+    def _ascend(
+        self, problem: RidgeProblem, rows: Floats | csr_array, start: Point
+    ) -> tuple[Point, bool]:
+        """Try coordinate ascent for about as long as the method of multipliers would take."""
+        y, share, free = problem.y, problem.share, problem.free
+        dual, bounds = share * start.dual, share * problem.bound
+        lead = np.append(start.intercept, start.slopes[:free])
+        ascent = Ascent(rows, self._lengths, self._lead, y, bounds, dual, lead)
+        for _ in range(_MOST_RUNS):
+            problem.poll()
+            # Running sums gather rounding error, so only a sweep from fresh ones is believed.
+            if converged := ascent.run(self._sweeps, (y * dual) @ rows, 0.1 * TOLERANCE):
+                break
+        per_share = np.divide(dual, share, out=np.zeros(len(y)), where=share > 0)
+        per_share[(dual == bounds) & (share > 0)] = problem.bound
+        slopes = (y * dual) @ problem.X
+        slopes[:free] = lead[1:]
+        return Point(lead[0], slopes, per_share), converged
 
 
-def _solve_wide(problem: RidgeProblem, gram: Floats, start: Point, sweeps: Ints) -> Point:
-    """Try coordinate ascent for about as long as the method of multipliers would take."""
-    y, share = problem.y, problem.share
-    dual, bounds, intercept = share * start.dual, share * problem.bound, start.intercept
-    penalty = 0.1 * gram.trace() / len(y)
-    for _ in range(60):
-        problem.poll()
-        # Running scores gather rounding error, so only a sweep from fresh ones is believed.
-        scores = gram @ (y * dual)
-        intercept, converged = ascend(
-            gram, y, bounds, sweeps, dual, scores, intercept, penalty, 0.1 * TOLERANCE
-        )
-        if converged:
-            break
-    per_share = np.divide(dual, share, out=np.zeros(len(y)), where=share > 0)
-    per_share[(dual == bounds) & (share > 0)] = problem.bound
-    point = Point(intercept, (y * dual) @ problem.X, per_share)
-    return point if converged else problem.solve(point)
+def _well_scaled(free: Floats) -> tuple[Floats, Floats]:
+    """Return a basis of unpenalised columns, and the matrix from its coefficients to theirs.
+
+    Any basis gives the same fit. In this one no columns are nearly collinear, and wild values do
+    not hide the differences between the other rows.
+    """
+    mean = free.mean(axis=0)
+    basis, lengths, axes = np.linalg.svd((free - mean) / np.sqrt(len(free)), full_matrices=False)
+    spanning = lengths > _COLLINEAR
+    basis, to_slopes = basis[:, spanning] * np.sqrt(len(free)), axes[spanning].T / lengths[spanning]
+    middle = np.median(basis, axis=0)
+    usual = np.quantile(np.abs(basis - middle), 0.75, axis=0, method="lower")
+    usual[usual * lengths[spanning] < _COLLINEAR] = 1
+    to_slopes /= usual
+    back = np.block(
+        [[1, -middle / usual - mean @ to_slopes], [np.zeros((len(mean), 1)), to_slopes]]
+    )
+    return (basis - middle) / usual, back
 
 
 def _solve_tall(problem: RidgeProblem, start: Point) -> Point:
@@ -145,9 +236,11 @@ def _solve_kept(problem: RidgeProblem, start: Point, kept: Ints, inside: np.ndar
     pools = (problem.y == signs[:, None]) * (problem.share * inside)
     totals = pools.sum(axis=1)
     means = pools @ problem.X / np.where(totals > 0, totals, 1)[:, None]
+    rows = problem.X[kept]
+    is_dense = isinstance(rows, np.ndarray)
     small = replace(
         problem,
-        X=np.vstack([means, problem.X[kept]]),
+        X=np.vstack([means, rows]) if is_dense else vstack([csr_array(means), rows], "csr"),
         y=np.concatenate([signs, problem.y[kept]]),
         share=np.concatenate([totals, problem.share[kept]]),
     )

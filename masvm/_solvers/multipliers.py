@@ -10,6 +10,9 @@ minimises the piecewise quadratic that results, exactly, by Newton's method. It 
 multipliers stand still, which is the optimality condition. Only rows within the corner enter a
 Newton system, whose size is the smaller of their number and the number of columns. Repeated rows
 and collinear columns need no care.
+
+Free columns have no penalty. In its place, each round draws their slopes very weakly to where the
+last one left them, a pull that is gone once they stand still too.
 """
 
 from collections.abc import Callable
@@ -17,14 +20,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.sparse import csr_array
 
 from masvm._solvers._corner import Levels
-from masvm._util.arrays import Floats, Ints
+from masvm._solvers.newton import NewtonSystem
+from masvm._util.arrays import Floats
 
 # The answer is the exact optimum for margins that must reach 1, give or take this.
 TOLERANCE = 1e-10
 
+_WEAK = 1e-6
 _MAX_ROUNDS = 200
 _MAX_STEPS = 2000
 
@@ -39,9 +44,13 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True)
 class RidgeProblem:
-    """The problem above, with `bound` = 1 / alpha and, optionally, the Gram matrix of `X`."""
+    """The problem above, with `bound` = 1 / alpha.
 
-    X: Floats
+    The first `free` columns of `X` are free. `gram`, if given, is the Gram matrix of the others.
+    """
+
+    X: Floats | csr_array
+    free: int
     gram: Floats | None
     y: Floats
     share: Floats
@@ -58,67 +67,63 @@ class RidgeProblem:
         # Stiffness is measured against the multipliers, which on separable data stay far below
         # their bound.
         stiffness = 3 * point.dual.max() or min(self.bound, len(self.y) / self.X.shape[1])
+        ridge, free = np.ones(self.X.shape[1]), slice(self.free)
+        ridge[free] = weak = _WEAK * min(self.bound, 1)
         for _ in range(_MAX_ROUNDS):
-            point, steps = self._round(point, shortfall, stiffness)
-            if np.abs(point.dual - start.dual).max() <= TOLERANCE * stiffness:
+            point, steps = self._round(point, shortfall, stiffness, ridge)
+            settled = np.abs(point.dual - start.dual).max() <= TOLERANCE * stiffness
+            travel = np.abs(point.slopes[free] - start.slopes[free]).max(initial=0)
+            if settled and travel <= TOLERANCE + 1e-13 * (self.share @ point.dual) / weak:
                 return point
             start = point
+            if settled or travel > 1:
+                # Free slopes have far to go, as with a wild value. A narrow corner would slow them.
+                ridge[free] = weak = weak / 10
+                continue
             # One step means that no row changed sides, so a narrow corner is safe.
             stiffness *= 300 if steps == 1 else 5
-            # Any stiffer, and rounding would swamp the multipliers or the penalty's curvature.
+            # A multiplier moves by stiffness * shortfall in a round, so even a row that only just
+            # misses the tolerance must be able to cross their whole range. Past the second limit,
+            # rounding would swamp the penalty's curvature.
             largest = point.dual.max() or self.bound
-            stiffness = min(stiffness, 1e7 * largest, max(1e12, 100 * largest))
+            stiffness = min(stiffness, 10 * largest / TOLERANCE, max(1e12, 100 * largest))
         raise RuntimeError(f"the L2 SVM did not converge at alpha={1 / self.bound:g}")
 
-    def _round(self, point: Point, shortfall: Floats, stiffness: float) -> tuple[Point, int]:
+    def _round(
+        self, point: Point, shortfall: Floats, stiffness: float, ridge: Floats
+    ) -> tuple[Point, int]:
         """Return the smoothed problem's optimum and the Newton steps taken. Updates `shortfall`."""
         intercept, slopes, dual = point
+        anchor = np.where(np.arange(len(slopes)) < self.free, slopes, 0)
         level = dual + stiffness * shortfall * (self.share > 0)
-        rows = Levels(self.X, self.y, self.share, level, shortfall, self.bound, stiffness)
+        rows = Levels(self.y, self.share, level, shortfall, self.bound, stiffness)
         for steps in range(1, _MAX_STEPS):
             self.poll()
-            gradient = slopes.copy()
-            imbalance, total, corner = rows.pull(gradient)
+            forces, imbalance, total, corner = rows.pull()
+            gradient = ridge * (slopes - anchor) - forces @ self.X
             if len(corner):
-                shift, direction = self._newton(corner, stiffness, imbalance, gradient)
+                gram = self.gram
+                if gram is not None:
+                    gram = gram[corner].take(corner, axis=1) if len(corner) <= len(ridge) else None
+                curvature = stiffness * self.share[corner]
+                system = NewtonSystem(self.X[corner], gram, curvature, ridge, self.free, self.poll)
+                shift, direction = system.step(imbalance, gradient)
+            elif abs(imbalance) <= 1e-13 * total:
+                shift, direction = 0, -gradient / ridge
             else:
-                # The objective is flat or linear in the intercept, so the search sets its step.
-                flat = abs(imbalance) <= 1e-13 * total
-                shift, direction = 0 if flat else imbalance / total, -gradient
+                # The objective is linear in the intercept, which moves until a row is within the
+                # corner. Moving the slopes too would end each step early, and zigzag for ever.
+                shift, direction = imbalance / total, np.zeros(len(ridge))
             rate = float(gradient @ direction) - imbalance * shift
-            done = rate >= 0
+            # Along a flat direction of the free slopes, rounding error alone makes a long step.
+            done = rate >= -1e-14 * total * np.abs(direction[: self.free]).sum()
             if not done:
                 newton = len(corner) > 0 or shift == 0
-                length, moved, exact = rows.advance(shift, direction, rate, newton)
+                bend = float(direction @ (ridge * direction))
+                length, moved, exact = rows.advance(self.X @ direction, shift, rate, bend, newton)
                 intercept, slopes = intercept + length * shift, slopes + length * direction
-                done = exact or moved <= 1e-4 * TOLERANCE
+                # A long step that a row cut short is no sign of the minimum.
+                done = exact or moved <= min(1e-4 * TOLERANCE, 1e-4 * length)
             if done:
                 return Point(intercept, slopes, level.clip(0, self.bound)), steps
         raise RuntimeError(f"the L2 SVM did not converge at alpha={1 / self.bound:g}")
-
-    def _newton(
-        self, corner: Ints, stiffness: float, imbalance: float, gradient: Floats
-    ) -> tuple[float, Floats]:
-        """Return the Newton step of the intercept and of the slopes."""
-        rows, curvature = self.X.take(corner, axis=0), stiffness * self.share[corner]
-        if len(corner) > len(gradient):
-            centre = curvature @ rows / curvature.sum()
-            rows -= centre
-            rows *= np.sqrt(curvature)[:, None]
-            direction = -_solve(rows.T @ rows, 1.0, gradient + imbalance * centre)
-            return imbalance / curvature.sum() - centre @ direction, direction
-        gram = rows @ rows.T if self.gram is None else self.gram[corner].take(corner, axis=1)
-        sides = np.array([rows @ gradient, np.ones(len(corner))])
-        forced, even = _solve(gram, 1 / curvature, sides.T).T
-        shift = (imbalance + forced.sum()) / even.sum()
-        return shift, (forced - shift * even) @ rows - gradient
-
-
-def _solve(matrix: Floats, ridge: Floats | float, sides: Floats) -> Floats:
-    """Solve (matrix + diag(ridge)) x = sides for a semidefinite matrix, which is overwritten."""
-    diagonal = matrix.reshape(-1)[:: len(matrix) + 1]
-    diagonal += np.maximum(ridge, 1e-13 * diagonal)
-    _, solution, failed = lapack.dposv(matrix.T, sides, lower=True, overwrite_a=True)
-    if failed:
-        raise RuntimeError("the L2 SVM met a singular Newton system")
-    return solution

@@ -1,8 +1,12 @@
 """A stand-in with at most n columns for a matrix with many more."""
 
-import numpy as np
-from scipy.linalg import lapack, solve_triangular
+from collections.abc import Callable
 
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.sparse import csr_array
+
+from masvm._solvers.blocked import gram_matrix, pivoted_root
 from masvm._util.arrays import Floats
 
 
@@ -19,14 +23,12 @@ class RowSpan:
     root : ndarray, shape (n, rank)
     """
 
-    def __init__(self, Z: Floats) -> None:
-        self._Z, self.gram = Z, Z @ Z.T
-        factor, pivots, rank, _ = lapack.dpstrf(self.gram, lower=True)
-        self.root = np.tril(factor[:, :rank])[np.argsort(pivots)]
-        self._spanning = pivots[:rank] - 1
+    def __init__(self, Z: Floats | csr_array, poll: Callable[[], None]) -> None:
+        self._Z, self.gram = Z, gram_matrix(Z, poll)
+        self.root, self._spanning = pivoted_root(self.gram, poll)
 
-    def expand(self, coefs: Floats) -> Floats:
-        """Turn rows of (intercept, slopes of `root`) into rows of (intercept, slopes of Z)."""
-        mix = np.zeros((len(self._Z), len(coefs)))
-        mix[self._spanning] = solve_triangular(self.root[self._spanning].T, coefs[:, 1:].T)
-        return np.hstack([coefs[:, :1], mix.T @ self._Z])
+    def expand(self, slopes: Floats) -> Floats:
+        """Turn rows of slopes of `root` into rows of slopes of Z."""
+        mix = np.zeros((len(self.root), len(slopes)))
+        mix[self._spanning] = solve_triangular(self.root[self._spanning].T, slopes.T)
+        return mix.T @ self._Z

@@ -4,6 +4,7 @@ The tests run a few hundred. benchmarks/stress.py runs any number.
 """
 
 import numpy as np
+from scipy import sparse
 
 from helpers import oracle
 from masvm._core.metrics import mean_hinge
@@ -11,6 +12,9 @@ from masvm._core.problem import Problem
 from masvm._families.weighting import best_weights
 from masvm._solvers._loo import Candidate
 from masvm._solvers._path import L1Solver
+from masvm._solvers._sparse_path import SparseL1Solver
+from masvm._solvers.blocked import dense
+from masvm._solvers.l2_path import L2Solver
 
 # The oracle's tie rule is only trusted on these kinds; on the rest the objective is compared.
 WELL_SCALED = [
@@ -18,11 +22,13 @@ WELL_SCALED = [
     "factor", "copies", "balanced_noise", "wide", "badly_scaled",
 ]  # fmt: skip
 KINDS = [*WELL_SCALED, "nearly_collinear", "heavy_tailed", "nearly_separable", "extreme_weights"]
+# The penalised solvers also meet fill values such as 99999, and word counts.
+PENALISED_KINDS = [*KINDS, "outlying", "words"]
 
 
 def sample(kind, seed, n=None, k=None):
     """Return X, y and row weights."""
-    rng = np.random.default_rng([KINDS.index(kind), seed])
+    rng = np.random.default_rng([PENALISED_KINDS.index(kind), seed])
     n = n or int(
         rng.choice([6, 12, 25, 50, 100, 250, 900], p=[0.1, 0.15, 0.25, 0.2, 0.15, 0.1, 0.05])
     )
@@ -37,13 +43,15 @@ def sample(kind, seed, n=None, k=None):
     elif kind == "nearly_collinear":
         X[:, -1] = X[:, 0] + 10.0 ** rng.integers(-7, -2) * X[:, -1]
     elif kind == "one_row_dummy":
-        X[:, k // 2 :] = np.eye(n)[:, : k - k // 2]
+        X[:, k // 2 :] = np.eye(n, k - k // 2)
     elif kind == "factor":
         X[:, 1:] = rng.integers(max(k - 1, 1), size=(n, 1)) == np.arange(k - 1)
     elif kind == "copies":
         X = X[rng.integers(max(n // 4, 2), size=n)]
     elif kind == "heavy_tailed":
         X = rng.standard_cauchy((n, k))
+    elif kind == "words":
+        X = rng.poisson(0.6 / np.arange(1, k + 1) ** 0.7, (n, k)) * 1.0
 
     noise = {"separable": 0, "nearly_separable": 0.03, "balanced_noise": 1e3}.get(kind, 1)
     score = X @ rng.normal(size=k) / np.sqrt(k) + noise * rng.normal(size=n)
@@ -55,11 +63,14 @@ def sample(kind, seed, n=None, k=None):
         weight = 10 ** rng.uniform(-4, 4, n)
     elif kind == "badly_scaled":
         X = (X + 1e3 * rng.normal(size=k)) * 10 ** rng.uniform(-9, 9, k)
+    elif kind == "outlying":
+        X[: rng.integers(1, 4), rng.random(k) < rng.choice([0.4, 1])] = 10 ** rng.uniform(3, 7)
     return X, y, weight
 
 
-def problem_of(kind, seed, n=None, k=None):
+def problem_of(kind, seed, n=None, k=None, stored=np.asarray):
     X, y, weight = sample(kind, seed, n, k)
+    X = stored(X)
     return Problem.standardise(X, y, weight, np.arange(X.shape[1] + 1))
 
 
@@ -114,6 +125,53 @@ def check_path(kind, seed, n=None, k=None):
         ]
         assert values[0] <= values[1] + 1e-7
     return 1 + len(levels)
+
+
+def check_sparse_path(kind, seed, n=None, k=None):
+    """Both L1 solvers on sparse storage, with some rows left out and some columns free."""
+    problem = problem_of(kind, seed, n, k or (60 if seed % 3 == 0 else None), sparse.csr_array)
+    rng = np.random.default_rng(seed)
+    Z, y, weight = problem.Z.dense(), problem.y, _without_some_rows(problem, rng)
+    on_blocks, on_cells = (
+        problem.l1_solver(weight, None),
+        SparseL1Solver(problem.Z.by_row, y, weight),
+    )
+    levels = np.array([0.7, 0.02, 0.3]) * (on_blocks.lambda_max(np.ones(Z.shape[1])) or 0.1)
+    for level in levels:
+        penalty = level * rng.choice([0, 1, 2.5], Z.shape[1], p=[0.1, 0.6, 0.3])
+        fits = [
+            oracle.l1_fit(Z, y, weight, penalty)[1],
+            on_blocks.solve(penalty),
+            on_cells.solve(penalty),
+        ]
+        fits[2][0] += problem.Z.offset @ fits[2][1:]
+        best, *ours = (oracle.hinge_loss(Z, y, b, weight) + penalty @ np.abs(b[1:]) for b in fits)
+        assert max(ours) <= best + 1e-7
+    return 2 * len(levels)
+
+
+def check_ridge(kind, seed, n=None, k=None):
+    """An L2 path: on sparse storage for odd seeds, and with free columns for every third."""
+    rng = np.random.default_rng(seed)
+    problem = problem_of(kind, seed, n, k or (60 if seed % 5 == 0 else None), sparse.csr_array)
+    stored = problem.Z.by_row if seed % 2 else problem.Z.dense()
+    Z, y, weight = dense(stored), problem.y, _without_some_rows(problem, rng)
+    penalised = (rng.random(Z.shape[1]) > 0.2) | (seed % 3 > 0)
+    alphas = np.sort(10 ** rng.uniform(-6, 1.5, 3))[::-1]
+    solver = L2Solver(stored, y, free=np.flatnonzero(~penalised))
+    for alpha, beta in zip(alphas, solver.path(weight, alphas), strict=True):
+        ours, best = (
+            oracle.hinge_loss(Z, y, b, weight) + alpha / 2 * penalised @ b[1:] ** 2
+            for b in (beta, oracle.l2_fit(Z, y, weight, alpha * penalised))
+        )
+        assert ours <= best + 1e-8 + 1e-13 * np.abs(beta).sum()
+    return len(alphas)
+
+
+def _without_some_rows(problem, rng):
+    used = rng.random(len(problem.y)) > 0.15
+    used[[problem.y.argmin(), problem.y.argmax()]] = True
+    return used * problem.weight / problem.weight.mean()
 
 
 def check_weights(kind, seed, n=None, k=None):

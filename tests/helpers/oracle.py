@@ -107,6 +107,23 @@ def l1_fit(Z, y, weight, penalty):
     return -lp.fun / weight.sum(), -lp.eqlin.marginals
 
 
+def l2_fit(Z, y, weight, penalty):
+    """The minimiser of the weighted mean hinge loss + penalty @ slopes^2 / 2."""
+    (n, p), slack = Z.shape, sparse.eye(len(y))
+    options = clarabel.DefaultSettings()
+    options.verbose = False
+    options.tol_gap_abs = options.tol_gap_rel = options.tol_feas = 1e-12
+    solver = clarabel.DefaultSolver(
+        sparse.diags(np.r_[0, penalty * np.ones(p), np.zeros(n)], format="csc"),
+        np.r_[np.zeros(1 + p), weight / weight.sum()],
+        -sparse.bmat([[signed_rows(Z, y), slack], [None, slack]], format="csc"),
+        np.r_[-np.ones(n), np.zeros(n)],
+        [clarabel.NonnegativeConeT(2 * n)],
+        options,
+    )
+    return np.array(solver.solve().x[: 1 + p])
+
+
 def lambda_max(Z, y, weight, factors):
     """The least lambda whose dual reaches the intercept-only loss."""
     A, n = signed_rows(Z, y), len(y)

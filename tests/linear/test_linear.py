@@ -23,7 +23,7 @@ quickly = settings(max_examples=30, derandomize=True, deadline=None)
 def fitted(kind, seed, penalty, alpha):
     X, y, weight = sample(kind, seed)
     y[:4], weight[:4] = [1, 1, -1, -1], np.maximum(weight[:4], 1)
-    res = LinearSVM(y, X, sample_weight=weight).fit(penalty, alpha)
+    res = LinearSVM(y, X, sample_weight=weight, class_weight=None).fit(penalty, alpha)
     return res, oracle.standardised(X, weight), y, weight, res.standardized_params.to_numpy()
 
 
@@ -178,10 +178,10 @@ def test_auto_class_weights_rank_rows_where_a_constant_is_optimal(penalty):
     rng = np.random.default_rng(10)
     y = rng.random(600) < 0.15
     X = rng.normal(size=(600, 3)) + 0.5 * y[:, None]
-    plain = LinearSVM(y, X).fit(penalty)
+    plain = LinearSVM(y, X, class_weight=None).fit(penalty)
     assert not plain.selected
     assert "class_weight='auto'" in " ".join(plain.summary().notes)
-    res = LinearSVM(y, X, class_weight="auto").fit(penalty)
+    res = LinearSVM(y, X).fit(penalty)
     assert roc_auc_score(y, res.predict(which="score")) > roc_auc_score(y, X.sum(axis=1)) - 0.02
     np.testing.assert_array_equal(res.predict(), res.predict(which="prob") > 0.5)
 
@@ -194,7 +194,13 @@ def test_probabilities_are_calibrated_where_the_fit_separates_noise():
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"penalty": "l2", "alpha": 0.1}, {"penalty": "mcp", "criterion": "svmic"}]
+    "options",
+    [
+        {},
+        {"penalty": "l2", "alpha": 0.1},
+        {"penalty": "mcp", "criterion": "svmic"},
+        {"penalty": "l1", "criterion": "cv1se", "keep": "g"},
+    ],
 )
 def test_saved_and_pickled_results_agree(options, tmp_path):
     y, X = probit(4).sample(120, 12)
@@ -215,7 +221,7 @@ def test_plots_draw_the_path(criterion):
     res = LinearSVM(y, pd.DataFrame(X).rename(columns={0: "$a$"})).fit("l1", criterion=criterion)
     figure = Figure()
     left, right = figure.subplots(1, 2)
-    np.testing.assert_array_equal(res.plot_cv(left).lines[0].get_ydata(), res.path.iloc[:, -1])
+    np.testing.assert_array_equal(res.plot_cv(left).lines[0].get_ydata(), res.path.iloc[:, 2])
     lines = {line.get_label(): line for line in res.plot_path(right).lines}
     expected = res.path_params["$a$"] * X[:, 0].std()
     np.testing.assert_allclose(lines[r"\$a\$"].get_ydata(), expected)
@@ -238,6 +244,8 @@ def test_plots_draw_the_path(criterion):
         ({"penalty": "l1", "criterion": "bic"}, "criterion must be"),
         ({"penalty": "l2", "criterion": "svmic"}, "never drops"),
         ({"penalty": "l1", "alpha": 0.1, "criterion": "svmic"}, "leave alpha out"),
+        ({"penalty": "l1", "alpha": 0.1, "criterion": "cv1se"}, "leave alpha out"),
+        ({"penalty": "l1", "keep": "x9"}, "x9"),
         ({"penalty": "l1", "cv": 1}, "cv must be"),
     ],
 )

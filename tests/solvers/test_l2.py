@@ -1,10 +1,11 @@
-import clarabel
 import numpy as np
 import pytest
+from helpers import generated, oracle
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import sparse
 
+from masvm import LinearSVM, simulate
+from masvm._solvers import blocked
 from masvm._solvers.l2_path import L2Solver
 
 KINDS = ["continuous", "binary", "collinear", "separable", "rare", "heavy", "repeated"]
@@ -30,26 +31,9 @@ def objective(X, y, weight, alpha, coefs):
     return np.average(loss, weights=weight) + alpha / 2 * coefs[1:] @ coefs[1:]
 
 
-def interior_point(X, y, weight, alpha):
-    n, p = X.shape
-    rows, slack = y[:, None] * np.column_stack([np.ones(n), X]), sparse.eye(n)
-    options = clarabel.DefaultSettings()
-    options.verbose = False
-    options.tol_gap_abs = options.tol_gap_rel = options.tol_feas = 1e-12
-    solver = clarabel.DefaultSolver(
-        sparse.diags(np.r_[0, np.full(p, alpha), np.zeros(n)], format="csc"),
-        np.r_[np.zeros(1 + p), weight / weight.sum()],
-        -sparse.bmat([[rows, slack], [None, slack]], format="csc"),
-        np.r_[-np.ones(n), np.zeros(n)],
-        [clarabel.NonnegativeConeT(2 * n)],
-        options,
-    )
-    return np.array(solver.solve().x[: 1 + p])
-
-
 def check_path(X, y, weight, alphas):
     for alpha, coefs in zip(alphas, L2Solver(X, y).path(weight, alphas), strict=True):
-        best = objective(X, y, weight, alpha, interior_point(X, y, weight, alpha))
+        best = objective(X, y, weight, alpha, oracle.l2_fit(X, y, weight, alpha))
         assert objective(X, y, weight, alpha, coefs) <= best + 1e-9
 
 
@@ -79,18 +63,68 @@ def test_tall_paths_are_optimal(kind):
 def test_coefficients_match_and_do_not_depend_on_the_path(shape):
     X, y = sample("continuous", *shape, np.random.default_rng(1))
     weight, solver = np.ones(len(y)), L2Solver(X, y)
-    alone = solver.path(weight, [0.05])[0]
-    np.testing.assert_allclose(alone, interior_point(X, y, weight, 0.05), atol=1e-7)
-    np.testing.assert_allclose(solver.path(weight, [9, 1, 0.05])[-1], alone, atol=1e-9)
+    (alone,) = solver.path(weight, [0.05])
+    np.testing.assert_allclose(alone, oracle.l2_fit(X, y, weight, 0.05), atol=1e-7)
+    np.testing.assert_allclose([*solver.path(weight, [9, 1, 0.05])][-1], alone, atol=1e-9)
 
 
 def test_a_tied_intercept_is_the_middle_one():
     X, y = np.array([[-1.0], [0], [1], [4]]), np.array([-1.0, -1, 1, 1])
-    intercept, slope = L2Solver(X, y).path(np.ones(4), [100])[0]
+    intercept, slope = next(L2Solver(X, y).path(np.ones(4), [100]))
     assert slope == pytest.approx(6 / 4 / 100)
     assert intercept == pytest.approx(-1.5 * slope)
 
 
 def test_a_constant_optimum_has_slopes_of_exactly_zero():
     X, y = np.random.default_rng(2).normal(size=(200, 3)), np.repeat([1.0, -1], [20, 180])
-    np.testing.assert_array_equal(L2Solver(X, y).path(np.ones(200), [0.01]), [[-1, 0, 0, 0]])
+    np.testing.assert_array_equal(next(L2Solver(X, y).path(np.ones(200), [0.01])), [-1, 0, 0, 0])
+
+
+@pytest.mark.parametrize("kind", generated.PENALISED_KINDS)
+def test_generated_paths_match_the_oracle(kind):
+    assert sum(generated.check_ridge(kind, seed) for seed in (1, 2, 3, 6)) == 12
+
+
+@pytest.mark.parametrize("kind", ["outlying", "extreme_weights", "words"])
+def test_tall_generated_paths_match_the_oracle(kind):
+    assert sum(generated.check_ridge(kind, seed, 2200, 4) for seed in (2, 3)) == 6
+
+
+@pytest.mark.parametrize("alpha", [4.5, 0.2, 1e-4])
+def test_rows_of_fill_values(alpha):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 6))
+    y = np.sign(X[:, 0] + X[:, 1] + rng.normal(size=300))
+    X[:2] = 99999
+    for fold in range(5):
+        check_path(oracle.standardised(X), y, 1.0 * (np.arange(300) % 5 != fold), [alpha])
+
+
+def test_a_tall_tuned_fit_whose_corner_runs_empty():
+    design = simulate.probit(12)
+    res = LinearSVM(*design.sample(20000, 1)).fit("l2", n_jobs=1)
+    assert res.loss == pytest.approx(LinearSVM(*design.sample(20000, 1)).fit().loss, abs=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(120, 30), (40, 150)])
+@pytest.mark.parametrize("seed", [1, 3])
+def test_conjugate_gradients_serve_large_sparse_systems(shape, seed, monkeypatch):
+    monkeypatch.setattr("masvm._solvers.newton.MOST_FACTORED", 0)
+    monkeypatch.setattr("masvm._solvers.l2_path._MOST_RUNS", 1)
+    assert generated.check_ridge("words", seed, *shape) == 3
+
+
+@pytest.mark.parametrize("rank", [40, 100])
+def test_factorisations_in_pieces(rank, monkeypatch):
+    monkeypatch.setattr(blocked, "_WORK_BETWEEN_POLLS", 1)
+    rng, polls = np.random.default_rng(0), []
+    A = rng.normal(size=(100, rank)) @ rng.normal(size=(rank, 150)) * rng.exponential(size=(100, 1))
+    gram = blocked.gram_matrix(A, lambda: polls.append(1))
+    assert len(polls) == 4
+    np.testing.assert_allclose(gram, A @ A.T, atol=1e-8)
+    root, spanning = blocked.pivoted_root(gram, lambda: None)
+    assert root.shape == (100, rank)
+    assert not np.triu(root[spanning], 1).any()
+    np.testing.assert_allclose(root @ root.T, gram, atol=1e-7)
+    solved = blocked.solve_definite(gram + np.eye(100), A, lambda: None)
+    np.testing.assert_allclose(gram @ solved + solved, A, atol=1e-7)

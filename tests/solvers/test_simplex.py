@@ -36,6 +36,11 @@ def test_problems_large_enough_for_subsamples_and_bands(check, kind):
     assert check(kind, 1, n=3000, k=4) > 1
 
 
+@pytest.mark.parametrize("kind", generated.PENALISED_KINDS)
+def test_sparse_l1_paths_match_the_oracle(kind):
+    assert sum(generated.check_sparse_path(kind, seed) for seed in range(4)) == 24
+
+
 def test_weights_on_a_band():
     assert generated.check_weights("continuous", 1, n=1500, k=4) == 1
 

@@ -30,8 +30,7 @@ def fit_candidate(
     problem: Problem, columns: Ints, workers: Workers, weight: Floats | None = None
 ) -> Floats:
     """Return the standardised intercept and slopes of the unpenalised fit, by the tie rule."""
-    n, d = len(problem.y), len(columns) + 1
-    require_memory(_solver_bytes(n, d), f"A fit on {d - 1:,} columns", "Use fewer, or a penalty.")
+    require_solver(len(problem.y), len(columns), f"A fit on {len(columns):,} columns")
     weight = problem.weight if weight is None else weight
     return _candidate(problem, np.ascontiguousarray(columns, np.intp), weight, workers).coefficients
 
@@ -111,6 +110,11 @@ def cross_validate(
 
     workers.map(run, tasks, "Fitting candidates", work)
     return columns, coefs, margins
+
+
+def require_solver(n: int, columns: int, job: str) -> None:
+    """Refuse one unpenalised fit if it cannot fit in memory."""
+    require_memory(_solver_bytes(n, columns + 1), job, "Use fewer columns, or a penalty.")
 
 
 def require_room(n: int, K: int, columns: int, threads: int) -> None:
