@@ -9,7 +9,7 @@ _FEWEST_DISTINCT = 30
 
 
 def find_copies(values: Floats) -> Ints | None:
-    """Number the distinct rows in order of appearance, or return None if none is a copy.
+    """Return a number for each row that only its copies share, or None if there are no copies.
 
     Equal rows are not copies if chance explains them: if independent columns with these
     frequencies would be expected to make two rows equal.

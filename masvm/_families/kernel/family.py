@@ -85,7 +85,7 @@ def kernel_family(
         coefs[k], margins[used, k] = line.intercept, line.held_out
         margins[~used, k] = line.intercept + machine.score(rows[~used] * stretch, workers.poll)
         stretched = replace(lines, heights=lines.heights * stretch)
-        parts.append(Surface(stretched.in_units(problem), machine))
+        parts.append(Surface(stretched.in_units(problem), machine) if len(stretch) else None)
         log_odds.append(line.log_odds)
     nothing = np.empty(0, dtype=np.intp)
     return Candidates(

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from masvm._core.chunks import chunks
+from masvm._solvers._gaussians import sum_gaussians
 from masvm._util.arrays import Floats
 
-# The kernel is 0 to rounding beyond this exponent, and subnormal numbers are slow.
-_FARTHEST = -36.0
 _ROWS_IN_A_PRODUCT = 64
 
 
@@ -21,16 +20,10 @@ class Gaussians:
 
     def chunks(self, rows: int, poll: Callable[[], None] | None = None) -> Iterator[slice]:
         """Cut this many rows into pieces whose kernel stays in the cache."""
-        return chunks(rows, 4 * len(self._centres), poll, _ROWS_IN_A_PRODUCT)
+        return chunks(rows, 2 * len(self._centres), poll, _ROWS_IN_A_PRODUCT)
 
     def __call__(self, rows: Floats, heights: Sequence[float], count: int | None = None) -> Floats:
         """Return a column for each centre, or for the first `count`."""
-        power = (2 * rows) @ self._centres[:count].T
-        power -= self._squares[:count]
-        power -= np.einsum("ij,ij->i", rows, rows)[:, None]
-        np.exp(power.clip(_FARTHEST, 0, out=power), out=power)
-        total = heights[0] * power
-        for height in heights[1:]:
-            np.square(np.square(power, out=power), out=power)
-            total += height * power
-        return total
+        kernel = rows @ self._centres[:count].T
+        sum_gaussians(kernel, np.einsum("ij,ij->i", rows, rows), self._squares[:count], heights)
+        return kernel
