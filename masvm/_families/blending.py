@@ -54,8 +54,33 @@ def blend(
         Each row's fold.
     poll : callable, optional
     """
-    lines = Lines(y, cases, split, constants.CALIBRATION_RIDGE, True, poll)
-    intercepts, slopes, losses = lines.fit(scores)
+    return blend_lines(scores, calibrate(scores, y, cases, split, poll), cases, split)
+
+
+def calibrate(
+    scores: Floats, y: Floats, cases: Floats, split: Ints, poll: Callable[[], None] | None
+) -> Floats:
+    """Return each fit's intercept, slope and log loss: on all rows, then without each fold."""
+    return Lines(y, cases, split, constants.CALIBRATION_RIDGE, True, poll).fit(scores)
+
+
+def borrowed_losses(lines: dict[int, Floats]) -> dict[int, Floats]:
+    """Return what the other pairs of classes add to the loss of each step of a pair's path.
+
+    A path that is shorter than the others stays at its last step.
+    """
+    losses = {pair: own[2, 0] for pair, own in lines.items()}
+    total = np.zeros(max(map(len, losses.values())))
+    for own in losses.values():
+        total += own.take(np.arange(len(total)), mode="clip")
+    return {pair: constants.BORROWING * (total[: len(own)] - own) for pair, own in losses.items()}
+
+
+def blend_lines(
+    scores: Floats, lines: Floats, cases: Floats, split: Ints, borrowed: Floats | float = 0.0
+) -> Blend:
+    """Weight calibrated fits by their likelihoods, after adding `borrowed` to their losses."""
+    intercepts, slopes, losses = lines[0], lines[1], lines[2] + borrowed
     weights = np.exp((losses.min(axis=1, keepdims=True) - losses) / constants.TEMPERATURE)
     weights[weights < constants.NEGLIGIBLE_WEIGHT] = 0
     weights /= weights.sum(axis=1, keepdims=True)

@@ -6,16 +6,19 @@
 TEN_FOLDS_BELOW = 150
 #: The folds are drawn again below each of these sizes, as one draw is then much of the noise.
 REPEAT_BELOW = (150, 900)
+#: Pairs of classes pool their losses, so they have five folds, and need fewer draws.
+REPEAT_PAIRS_BELOW = (150,)
 #: With this many cases, and this many for each column, the mean of the fits to two halves is as
-#: good as a fit to all the rows.
-TWO_FOLDS_FROM, TWO_FOLDS_FROM_PER_COLUMN = 5000, 50
+#: good as a fit to all the rows, and an ordering made on all the rows does not flatter them.
+TALL_FROM, TALL_PER_COLUMN = 5000, 50
 
 # The nested family
 
 #: The cost of leaving out each row grows with the square of their number.
 LEAVE_ONE_OUT_UP_TO = 1000
-#: Larger candidates gain nothing beside the penalised families. The paper's sqrt(n) also applies.
-NESTED_TERMS, NESTED_COLUMNS = 12, 24
+#: Sizes in terms, and a limit in columns; the paper's sqrt(n) also applies. Beside the penalised
+#: families, larger or closer sizes gain nothing.
+NESTED_SIZES, NESTED_COLUMNS = (1, 2, 3, 4, 6, 8, 12), 24
 
 # The penalised families. An L2 penalty is this number over 2, times the slopes' squared norm.
 
@@ -35,11 +38,22 @@ RIDGE_STEPS, RIDGE_TOP, RIDGE_BOTTOM, RIDGE_BOTTOM_TIMES_N = 8, 5.0, 5e-4, 0.05
 #: standardised slopes.
 RIDGE_TAIL = (2e-3, 1e-4)
 #: Dividing by the SD inflates a rare word or level. If a share f < 1/2 of a column differs from its
-#: commonest value, it is scaled back by (4 f (1 - f)) to this power; 1/2 would undo the division.
-RARITY_POWER = 0.25
+#: commonest value, it is scaled back by sqrt(4 f (1 - f)) to this power; 1 undoes the division.
+RARITY_POWER = 0.5
 #: Newton's method stops at a step that gains this share of the objective, or this much over n. The
 #: next step would gain a hundredth of that, far below the sampling error.
 TOLERANCE, TOLERANCE_TIMES_N = 1e-3, 2.0
+
+# Data like text
+
+#: Wide data is like text if less than this share of its cells differ from their column's mode.
+TEXT_DENSITY = 0.05
+#: A column's entries count as at most this multiple of the median column's, as units may differ.
+LARGEST_ENTRY = 4.0
+#: The SVM's costs, for rows of mean squared length 1. The last is all but a hard margin.
+TEXT_COSTS = (0.03, 0.3, 3.0, 100.0)
+#: The root mean square error that is allowed in the margins of the support vectors, which are 1.
+TEXT_TOLERANCE = 0.03
 
 # Weights
 
@@ -51,3 +65,9 @@ TEMPERATURE = 1.0
 NEGLIGIBLE_WEIGHT = 1e-3
 #: The families' weights have a Dirichlet prior, worth this many cases, to steady small samples.
 PRIOR_CASES = 0.5
+#: The nested family has less: its scores vary more from one sample to the next than a blend's.
+NESTED_PRIOR_CASES = 0.25
+#: A pair of classes adds this share of the other pairs' losses to its own, to weight a path's fits.
+BORROWING = 0.3
+#: Its prior for the families' weights is the best for all the pairs, and is worth this many cases.
+POOLED_CASES = 8.0

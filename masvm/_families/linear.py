@@ -1,6 +1,7 @@
 """The linear families of the default fit, and the folds that they share."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,20 +12,25 @@ from masvm._families.interface import Candidates, join
 from masvm._families.nested.candidates import NestedPlan, nested
 from masvm._families.nested.crossval import cross_validate
 from masvm._families.nested.ordering import with_parents
-from masvm._families.penalised.family import penalised_family
+from masvm._families.penalised.family import penalised_pairs
 from masvm._families.settings import Settings
 from masvm._util.arrays import Ints
 from masvm._util.workers import Workers
 
 
-def repeated_folds(problem: Problem, settings: Settings) -> Folds:
-    """Return the folds of `cv`, or by default fewer folds and repeats the more rows there are."""
+def repeated_folds(problem: Problem, settings: Settings, pairs: int = 1) -> Folds:
+    """Return the folds of `cv`, or by default fewer folds and repeats the more rows there are.
+
+    `pairs` is the number of pairs of classes that pool their held-out losses.
+    """
     cv, groups, n = settings.cv, settings.groups, problem.counts.sum()
     if isinstance(cv, np.ndarray):
         splits = [cv]
     else:
-        count = _fold_count(problem) if isinstance(cv, str) else cv
-        repeats = 1 + sum(n < size for size in constants.REPEAT_BELOW)
+        count = 2 if _is_tall(problem) else 10 if n < constants.TEN_FOLDS_BELOW and pairs < 2 else 5
+        count = count if isinstance(cv, str) else cv
+        limits = constants.REPEAT_BELOW if pairs < 2 else constants.REPEAT_PAIRS_BELOW
+        repeats = 1 + sum(n < limit for limit in limits)
         seeds = np.random.default_rng(settings.random_state).integers(2**32, size=repeats)
         splits = [assign_folds(problem.y, problem.sample_weight, count, groups, s) for s in seeds]
     for split in splits:
@@ -33,19 +39,26 @@ def repeated_folds(problem: Problem, settings: Settings) -> Folds:
     return Folds(splits, groups if each_alone else splits[0])
 
 
-def _fold_count(problem: Problem) -> int:
-    n, p = problem.counts.sum(), np.count_nonzero(problem.scale)
-    if n >= max(constants.TWO_FOLDS_FROM, constants.TWO_FOLDS_FROM_PER_COLUMN * p):
-        return 2
-    return 10 if n < constants.TEN_FOLDS_BELOW else 5
+def _is_tall(problem: Problem) -> bool:
+    least = max(constants.TALL_FROM, constants.TALL_PER_COLUMN * np.count_nonzero(problem.scale))
+    return bool(problem.counts.sum() >= least)
 
 
 def linear_families(
-    problem: Problem, folds: Folds, settings: Settings, workers: Workers
-) -> Candidates:
-    """Return the paper's nested candidates, and then the penalised ones."""
-    penalised = penalised_family(problem, folds, settings, workers)
-    return join([_nested(problem, folds, settings, penalised, workers), penalised])
+    problems: Sequence[Problem],
+    folds: Sequence[Folds],
+    settings: Sequence[Settings],
+    workers: Workers,
+) -> list[Candidates]:
+    """Return, for each pair of classes, the paper's nested candidates and the penalised ones."""
+    penalised = penalised_pairs(problems, folds, settings[0].keep, workers)
+
+    def both(i: int) -> Candidates:
+        papers = _nested(problems[i], folds[i], settings[i], penalised[i], workers)
+        return join([papers, penalised[i]])
+
+    work = 1e4 * sum(len(problem.y) for problem in problems)
+    return workers.map(both, range(len(problems)), "Fitting candidates", work)
 
 
 def _nested(
@@ -63,13 +76,16 @@ def _nested(
     merit = np.tile(1 / np.arange(1, by_fold.shape[1] + 1), len(by_fold))
     votes = np.bincount(by_fold.ravel(), merit, len(problem.starts) - 1).round(10)
     order = hierarchical(penalised.order[np.argsort(-votes[penalised.order], kind="stable")])
-
-    most = min(constants.NESTED_TERMS, math.isqrt(int(problem.counts.sum())), len(order))
-    widths = np.diff(problem.starts)
-    sizes = NestedPlan(order, widths, most, constants.NESTED_COLUMNS, thinned=False).sizes(order)
     # A fold without weight has nothing to hold out, so the whole sample's ordering is its own.
     own = map(hierarchical, by_fold)
     fold_orders = [next(own) if weight else order for weight in np.bincount(split, problem.weight)]
+    if _is_tall(problem):
+        fold_orders = []
+
+    most = min(constants.NESTED_SIZES[-1], math.isqrt(int(problem.counts.sum())), len(order))
+    plan = NestedPlan(order, np.diff(problem.starts), most, constants.NESTED_COLUMNS, thinned=False)
+    largest = plan.sizes(order)[-1]
+    sizes = [*(size for size in constants.NESTED_SIZES if size < largest), largest]
     terms = [nested(ranked, settings.keep, sizes) for ranked in [order, *fold_orders]]
     fitted = cross_validate(problem, terms, split, folds.left_out, workers)
     K, validation = len(sizes), describe_folds(folds.left_out, settings.groups)

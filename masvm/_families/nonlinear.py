@@ -17,21 +17,21 @@ from masvm._util.memory import require_memory
 _MOST_SPARSE_CELLS = 2e7
 
 
-def nonlinear_folds(problem: Problem, settings: Settings) -> Folds:
+def nonlinear_folds(problem: Problem, settings: Settings, pairs: int = 1) -> Folds:
     """Return the default's folds, but with copies of a row in one fold unless the user chose them.
 
     A flexible fit remembers a row, so a copy in another fold would flatter its held-out score.
     """
     _require_room(problem, settings.library)
     if settings.groups is not None or isinstance(settings.cv, np.ndarray):
-        return repeated_folds(problem, settings)
+        return repeated_folds(problem, settings, pairs)
     used = problem.weight > 0
     numbers = find_copies(problem.Z.rows(used).dense(np.flatnonzero(problem.scale)))
     if numbers is None:
-        return repeated_folds(problem, settings)
+        return repeated_folds(problem, settings, pairs)
     copies = np.zeros(len(used), dtype=np.intp)
     copies[used] = numbers
-    folds = repeated_folds(problem, replace(settings, groups=copies))
+    folds = repeated_folds(problem, replace(settings, groups=copies), pairs)
     return replace(folds, left_out=None) if folds.left_out is copies else folds
 
 

@@ -30,7 +30,7 @@ cdef class Columns:
     cdef readonly int n, padded
     cdef readonly object base, departing
     cdef const double[::1] counts
-    cdef double cases
+    cdef readonly double cases
     cdef Column* columns
     cdef list storage
 

@@ -6,6 +6,7 @@ COST_OF_A_LISTED_CELL: int
 
 class Columns:
     n: int
+    cases: float
     base: Floats
     departing: Floats
     def __init__(self, counts: Floats, p: int) -> None: ...
@@ -13,4 +14,5 @@ class Columns:
     def read_sparse(
         self, values: Floats, rows: Any, starts: Ints, places: Ints, base: Floats
     ) -> None: ...
+    def cells(self, columns: Ints) -> tuple[Floats, Any, Ints]: ...
     def blank(self) -> Floats: ...

@@ -54,7 +54,7 @@ cdef class Columns:
         """Store these `rows` of Z, in their order. Z's column k becomes column ``places[k]``."""
         cdef Py_ssize_t i, k, first = 0, block, n = self.padded
         cdef double[::1] base = self.base, departing = self.departing
-        cdef int[::1] listed = np.empty(Z.shape[1] * (n // COST) + 1, dtype=np.intc)
+        cdef int[::1] listed = np.empty(Z.shape[1] * n + 1, dtype=np.intc)
         cdef double* values = self.allot(Z.shape[1])
         cdef double* scratch
         cdef int* cells = &listed[0]
@@ -88,6 +88,22 @@ cdef class Columns:
                         &values[starts[k]], &rows[starts[k]], <int>(starts[k + 1] - starts[k])
                     )
 
+    def cells(self, const Py_ssize_t[::1] columns):
+        """Return what is stored of some columns: its values, its rows, and each column's start."""
+        cdef Py_ssize_t j, i
+        cdef Column z
+        cdef Py_ssize_t[::1] starts = np.zeros(columns.shape[0] + 1, dtype=np.intp)
+        for j in range(columns.shape[0]):
+            starts[j + 1] = starts[j] + min(self.columns[columns[j]].count, self.n)
+        cdef double[::1] values = np.empty(starts[columns.shape[0]])
+        cdef int[::1] rows = np.empty(values.shape[0], dtype=np.intc)
+        for j in range(columns.shape[0]):
+            z = self.columns[columns[j]]
+            for i in range(starts[j + 1] - starts[j]):
+                values[starts[j] + i] = z.values[i]
+                rows[starts[j] + i] = z.rows[i] if z.rows else <int>i
+        return np.asarray(values), np.asarray(rows), np.asarray(starts)
+
     def blank(self):
         """Make every column full, and return the (p, n) array through which to fill them."""
         cdef Py_ssize_t j, p = len(self.base)
@@ -119,7 +135,7 @@ cdef class Columns:
             count += z[i] != mode
             others += counts[i] * (z[i] != mode)
         departing[j] = min(others / self.cases, 0.5)
-        if count > self.n // COST:
+        if others * COST > self.cases:
             if values[0] != z:
                 memmove(values[0], z, self.n * sizeof(double))
             memset(values[0] + self.n, 0, (self.padded - self.n) * sizeof(double))

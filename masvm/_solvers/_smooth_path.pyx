@@ -166,7 +166,7 @@ cdef class Path(Runtime):
     def orders(self):
         """Return each fold's terms in their order of entry into a forward path, if this is one."""
         if not self.forward:
-            return []
+            return ()
         return np.asarray(self.free)[np.asarray(self.entered)]
 
     cdef tuple sums(self):

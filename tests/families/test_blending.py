@@ -5,9 +5,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 
-from masvm._families import constants
 from masvm._families.blending import blend, in_cases
-from masvm._families.weighting import _mixture
+from masvm._families.mixture import mixture_weights
 from masvm._solvers._lines import Lines
 
 
@@ -82,9 +81,9 @@ def test_the_families_weights_match_an_independent_solver(n):
 
     def objective(weights):
         loss = np.logaddexp(0, -weights @ margins).sum()
-        return loss - constants.PRIOR_CASES * np.log(weights).sum()
+        return loss - 0.5 * np.log(weights).sum()
 
     best = minimize(lambda logs: objective(np.exp(logs) / np.exp(logs).sum()), np.zeros(4))
-    weights = _mixture(margins, np.ones(n), lambda: None)
+    weights = mixture_weights(margins, np.ones(n), np.full(4, 0.5), lambda: None)
     assert weights.sum() == pytest.approx(1)
     assert objective(weights) < best.fun + 1e-3

@@ -8,11 +8,10 @@ from scipy.optimize import minimize
 
 from masvm._core.problem import Problem
 from masvm._families import constants
-from masvm._families.penalised.paths import column_scales, ridge_path, selecting_paths
+from masvm._families.penalised.paths import make_paths
 from masvm._families.penalised.sample import SortedRows
 from masvm._solvers._columns import Columns
 from masvm._solvers._smooth import SmoothFit
-from masvm._solvers._smooth_path import Path
 
 
 def no_poll():
@@ -106,22 +105,17 @@ def test_columns_find_the_share_of_cases_outside_the_majority(seed, n, share):
     np.testing.assert_allclose(Z.departing, np.minimum(1 - commonest / counts.sum(), 0.5))
 
 
-def follow(problem, name, tolerance=1e-9):
-    """Return a path's coefficients without every fifth row, those rows' scores, and the scales."""
-    n = len(problem.y)
+def follow(problem, name, monkeypatch, tolerance=1e-9):
+    """Return a path's coefficients without every fifth row, and those rows' scores."""
+    monkeypatch.setattr(constants, "TOLERANCE", tolerance)
+    n, p = problem.Z.shape
     rows = SortedRows.of(problem, [np.minimum(np.arange(n) % 5, 1)])
-    Z = rows.columns(problem.Z)
-    scale = column_scales(problem, Z.departing)
-    recipes = selecting_paths(problem, Z, scale, (), n)
-    recipes.append(ridge_path(problem, rows, Z, scale, no_poll))
-    recipe = next(recipe for recipe in recipes if recipe.name == name)
-    scores, bounds = np.empty((recipe.steps, n)), np.array([0, n // 5])
-    data = (recipe.Z, rows.y, rows.cases, np.arange(n), bounds, recipe.scale, scores)
-    columns, sums = recipe.follow(Path(*data, tolerance, None))
-    slopes = np.zeros((recipe.steps, len(recipe.scale)))
-    slopes[:, columns] = sums[:, 1:]
-    slopes = np.array([recipe.to_slopes(step) for step in slopes])
-    return np.c_[sums[:, 0], slopes], scores[:, : n // 5], scale
+    recipe = next(r for r in make_paths(problem, rows, (), np.ones(p), no_poll) if r.name == name)
+    scores = np.empty((recipe.steps, n))
+    fits = recipe.follow(np.arange(n), np.array([0, n // 5]), scores)
+    slopes = np.zeros((recipe.steps, recipe.width))
+    slopes[:, fits.columns] = fits.coefs[:, 1:]
+    return np.c_[fits.coefs[:, 0], [*map(recipe.to_slopes, slopes)]], scores[:, : n // 5]
 
 
 def training(problem, scale=1):
@@ -135,7 +129,9 @@ def training(problem, scale=1):
 def test_the_ridge_path_is_a_ridge_fit_of_the_training_rows(n, p, most_axes, kind, monkeypatch):
     monkeypatch.setattr("masvm._families.penalised.axes._MOST_AXES", most_axes)
     problem = sample(1, n, p, kind)
-    path, scores, scale = follow(problem, "ridge")
+    path, scores = follow(problem, "ridge", monkeypatch)
+    ones = (problem.Z.dense() > 0).mean(axis=0) if kind == "binary" else np.full(p, 0.5)
+    scale = (4 * ones * (1 - ones)) ** (constants.RARITY_POWER / 2)
     l2 = max(1, (scale[problem.scale > 0] ** 2).sum() / n) * 5e-4
     best = reference(*training(problem, scale), 0, l2)
     np.testing.assert_allclose(path[7, 1:], best[1:] * scale, atol=3e-3)
@@ -148,28 +144,30 @@ def test_the_ridge_path_is_a_ridge_fit_of_the_training_rows(n, p, most_axes, kin
     np.testing.assert_allclose(scores[7], held_out.clip(seen.min(), seen.max()), atol=1e-5)
 
 
-def test_the_elastic_net_path_ends_near_the_optimum_over_all_columns():
+def test_the_elastic_net_path_ends_near_the_optimum_over_all_columns(monkeypatch):
     problem = sample(2, 40, 120)
     Z, y, weight = data = training(problem)
     pulls = weight * ((y > 0) - np.average(y > 0, weights=weight)) / weight.sum()
     l1 = 0.02 * np.abs(pulls @ Z).max()
-    last, best = follow(problem, "elastic net")[0][-1], reference(*data, l1, 2 * l1)
+    last, best = follow(problem, "elastic net", monkeypatch)[0][-1], reference(*data, l1, 2 * l1)
     np.testing.assert_allclose(last[1:], best[1:], atol=5e-3)
 
 
-def test_forward_selection_finds_a_masked_column_that_screening_misses():
+def test_forward_selection_finds_a_masked_column_that_screening_misses(monkeypatch):
     rng = np.random.default_rng(3)
     X = rng.standard_normal((300, 60))
     y = np.sign(X[:, 0] + 0.2 * rng.standard_normal(300))
     X[:, 0] += 1.5 * X[:, 1]
     problem = Problem.standardise(X, y, np.ones(300), np.arange(61))
-    forward, screened = (follow(problem, name)[0][1, 1:] for name in ("forward", "screened"))
+    forward, screened = (
+        follow(problem, name, monkeypatch)[0][1, 1:] for name in ("forward", "screened")
+    )
     assert np.flatnonzero(forward).tolist() == [0, 1]
     assert np.flatnonzero(screened).tolist() != [0, 1]
 
 
-def test_the_working_tolerance_is_close_to_the_optimum():
-    problem = sample(4, 200, 30)
+def test_the_working_tolerance_is_close_to_the_optimum(monkeypatch):
+    problem, tolerances = sample(4, 200, 30), (constants.TOLERANCE, 1e-9)
     for name in ("screened", "elastic net", "ridge"):
-        loose, tight = follow(problem, name, constants.TOLERANCE)[1], follow(problem, name)[1]
+        loose, tight = (follow(problem, name, monkeypatch, own)[1] for own in tolerances)
         assert (np.abs(loose - tight).mean(axis=1) <= 0.03 * np.abs(tight).mean(axis=1)).all()

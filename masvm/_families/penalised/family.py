@@ -1,31 +1,33 @@
-"""Trace each penalised path through the folds, and blend it into a candidate."""
+"""The penalised families: each path's fits, blended into one candidate."""
 
+from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from masvm._core.folds import Folds, describe_folds
 from masvm._core.problem import Problem
-from masvm._families import constants
-from masvm._families.blending import blend
+from masvm._families.blending import blend_lines, borrowed_losses
 from masvm._families.interface import Candidates
-from masvm._families.penalised.paths import PathRecipe, column_scales, ridge_path, selecting_paths
-from masvm._families.penalised.sample import SortedRows, by_fold
+from masvm._families.penalised.paths import make_paths
+from masvm._families.penalised.sample import SortedRows
+from masvm._families.penalised.scales import relative_spreads
+from masvm._families.penalised.tracing import Trace, trace_paths
 from masvm._families.settings import Settings
-from masvm._solvers._smooth_path import Path
 from masvm._util.arrays import Floats, Ints
 from masvm._util.memory import require_memory
 from masvm._util.workers import Workers
 
-# Folds that move together share each pass over the matrix, while their rows stay in the cache.
-_ROWS_AT_ONCE, _MOST_FOLDS_AT_ONCE = 6000, 10
+# With more rows than this, only one path's held-out scores are in memory at a time.
+_MANY_ROWS = 300_000
 
 
-class _Trace(NamedTuple):
-    """A path's held-out scores, and each batch of folds' columns and share of the coefficients."""
-
-    scores: Floats
-    coefs: list[tuple[Ints, Floats]]
+class _Blended(NamedTuple):
+    name: str
+    coefs: Floats
+    held_out: Floats
+    log_odds: float
     orders: list[Ints]
 
 
@@ -34,88 +36,83 @@ def penalised_family(
 ) -> Candidates:
     """Return a candidate for each path, with margins from blends that did not see the row.
 
-    Its `fold_orders` are the first terms of forward selection in each fold that has any weight.
+    Its `fold_orders` are the orderings of forward selection in each fold that has any weight.
     """
-    sample, (n, p) = SortedRows.of(problem, folds.splits), problem.Z.shape
+    return penalised_pairs([problem], [folds], settings.keep, workers)[0]
+
+
+def penalised_pairs(
+    problems: Sequence[Problem], folds: Sequence[Folds], keep: tuple[int, ...], workers: Workers
+) -> list[Candidates]:
+    """Return `penalised_family` for each pair of classes, each of which learns from the others."""
+    (n, p), pairs = problems[0].Z.shape, range(len(problems))
     require_memory(
-        8.0 * (2 * problem.Z.size + 60 * n),
+        8.0 * sum(problem.Z.size + 40 * len(problem.y) for problem in problems),
         f"The penalised families on {n:,} rows and {p:,} columns",
         'Use library="nested", or fewer rows or columns.',
     )
-    Z = sample.columns(problem.Z)
-    scale = column_scales(problem, Z.departing)
-    recipes = selecting_paths(problem, Z, scale, settings.keep, sample.counts.sum())
-    recipes.append(ridge_path(problem, sample, Z, scale, workers.poll))
-    work = 100.0 * problem.Z.size * sum(split.max() for split in sample.splits)
-    traces = _trace(sample, recipes, workers, work)
+    samples = [SortedRows.of(problems[i], folds[i].splits) for i in pairs]
+    spreads = relative_spreads(problems)
+    paths = [make_paths(problems[i], samples[i], keep, spreads[i], workers.poll) for i in pairs]
+    work = [100.0 * problems[i].Z.size * sum(s.max() for s in samples[i].splits) for i in pairs]
+    at_once = 1 if max(len(sample.y) for sample in samples) > _MANY_ROWS else None
 
-    coefs, scores = np.zeros((len(recipes), 1 + p)), np.empty((n, len(recipes)))
+    def trace(i: int) -> list[Trace]:
+        recipes = [*islice(paths[i], at_once)]
+        return trace_paths(samples[i], recipes, workers, work[i]) if recipes else []
 
-    def finish(k: int) -> float:
-        blended = blend(traces[k].scores, sample.y, sample.cases, sample.splits[0], workers.poll)
-        intercept, slopes = blended.intercept, np.zeros(len(recipes[k].scale))
-        for columns, steps in traces[k].coefs:
-            own = blended.multipliers @ steps
-            intercept += own[0]
-            slopes[columns] += own[1:]
-        coefs[k, 0], coefs[k, 1:] = intercept, recipes[k].to_slopes(slopes)
-        scores[sample.rows, k] = blended.held_out
-        return blended.log_odds
+    blended: list[list[_Blended]] = [[] for _ in pairs]
+    while any(traces := workers.map(trace, pairs, "Fitting paths", sum(work))):
+        for i, own in _blend(samples, traces, workers):
+            blended[i].append(own)
+        del traces
+    return [_collect(problems[i], folds[i], keep, samples[i].rows, blended[i]) for i in pairs]
 
-    log_odds = workers.map(finish, range(len(recipes)), "Blending", 5e3 * n)
-    if len(sample.rows) < n:
+
+def _blend(
+    samples: list[SortedRows], traces: list[list[Trace]], workers: Workers
+) -> list[tuple[int, _Blended]]:
+    """Blend each path of each pair, and return it with its pair's number."""
+    tasks = [(i, trace) for i, own in enumerate(traces) for trace in own]
+    borrowed = {
+        name: borrowed_losses({i: trace.lines for i, trace in tasks if trace.name == name})
+        for name in {trace.name for _, trace in tasks}
+    }
+
+    def one(task: tuple[int, Trace]) -> tuple[int, _Blended]:
+        i, trace = task
+        sample, others = samples[i], borrowed[trace.name][i]
+        blend = blend_lines(trace.scores, trace.lines, sample.cases, sample.splits[0], others)
+        coefs = trace.combine(blend.multipliers)
+        coefs[0] += blend.intercept
+        return i, _Blended(trace.name, coefs, blend.held_out, blend.log_odds, trace.orders)
+
+    return workers.map(one, tasks, "Blending", 500.0 * max(len(sample.y) for sample in samples))
+
+
+def _collect(
+    problem: Problem, folds: Folds, keep: tuple[int, ...], rows: Ints, blended: list[_Blended]
+) -> Candidates:
+    n, K = len(problem.y), len(blended)
+    coefs, scores = np.array([own.coefs for own in blended]), np.empty((n, K))
+    scores[rows] = np.array([own.held_out for own in blended]).T
+    if len(rows) < n:
         unused = problem.weight == 0
         scores[unused] = coefs[:, 0] + problem.Z.rows(unused) @ coefs[:, 1:].T
     scores *= problem.y[:, None]
-    order, terms, columns = _terms(problem, settings.keep, coefs[:, 1:])
+    order, terms, columns = _terms(problem, keep, coefs[:, 1:])
     return Candidates(
         order=order,
         terms=terms,
-        families=[recipe.name for recipe in recipes],
-        exact=[False] * len(recipes),
-        validation=[describe_folds(folds.splits[0], None)] * len(recipes),
+        families=[own.name for own in blended],
+        exact=[False] * K,
+        validation=[describe_folds(folds.splits[0], None)] * K,
         columns=columns,
         coefs=coefs[:, np.append(0, 1 + columns)],
         margins=scores,
-        fold_orders=traces[0].orders,
-        log_odds=[*log_odds],
+        fold_orders=blended[0].orders,
+        log_odds=[own.log_odds for own in blended],
     )
-
-
-def _trace(
-    sample: SortedRows, recipes: list[PathRecipe], workers: Workers, work: float
-) -> list[_Trace]:
-    """Follow each path in every fold. Scores are means over the repeats."""
-    n, repeats = len(sample.y), len(sample.splits)
-    tolerance = min(constants.TOLERANCE, constants.TOLERANCE_TIMES_N / sample.counts.sum())
-    size = min(max(_ROWS_AT_ONCE // n, 1), _MOST_FOLDS_AT_ONCE)
-    batches = []
-    for repeat, split in enumerate(sample.splits):
-        rows, bounds = by_fold(split), np.append(0, np.bincount(split).cumsum())
-        batches += [
-            (repeat, rows, bounds[k : k + size + 1]) for k in range(0, split.max() + 1, size)
-        ]
-    fits = sum(len(bounds) - 1 for *_, bounds in batches)
-    scores = [np.empty((repeats, recipe.steps, n)) for recipe in recipes]
-
-    def follow(task: tuple[int, int]) -> tuple[Ints, Floats, Ints]:
-        recipe, (repeat, rows, bounds) = recipes[task[0]], batches[task[1]]
-        held_out, data = scores[task[0]][repeat], (recipe.Z, sample.y, sample.cases)
-        path = Path(*data, rows, bounds, recipe.scale, held_out, tolerance, workers.poll)
-        columns, coefs = recipe.follow(path)
-        coefs /= fits
-        return columns, coefs, path.orders()
-
-    # The last paths are the slowest, so they start first.
-    tasks = [(k, batch) for k in reversed(range(len(recipes))) for batch in range(len(batches))]
-    done = dict(zip(tasks, workers.map(follow, tasks, "Fitting paths", work), strict=True))
-    traces = []
-    for k, held_out in enumerate(scores):
-        own = [done[k, batch] for batch in range(len(batches))]
-        mean = held_out.sum(axis=0) / repeats if repeats > 1 else held_out[0]
-        orders = [order for *_, orders in own for order in orders]
-        traces.append(_Trace(mean, [fit[:2] for fit in own], orders))
-    return traces
 
 
 def _terms(

@@ -1,54 +1,81 @@
-"""The penalised paths: which fits each makes, on which columns."""
+"""The penalised paths of one problem: which fits each makes, on which columns."""
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from masvm._core.problem import Problem
 from masvm._families import constants
 from masvm._families.penalised.axes import principal_axes, worth_rotating
+from masvm._families.penalised.recipe import Fits, PathRecipe
 from masvm._families.penalised.sample import SortedRows
+from masvm._families.penalised.scales import column_scales, entry_sizes, is_like_text, rarity
+from masvm._families.penalised.text import text_paths
 from masvm._families.wide_terms import width_factors
 from masvm._solvers._columns import Columns
 from masvm._solvers._smooth_path import Path
 from masvm._util.arrays import Floats, Ints
 
-
-class PathRecipe(NamedTuple):
-    """A path of `steps` fits on the columns `Z`, whose slopes are penalised over their `scale`.
-
-    Attributes
-    ----------
-    follow : callable
-        Takes a `Path` through the steps.
-    to_slopes : callable
-        Turns slopes of `Z` into slopes of the design's columns.
-    """
-
-    name: str
-    Z: Columns
-    scale: Floats
-    steps: int
-    follow: Callable[[Path], tuple[Ints, Floats]]
-    to_slopes: Callable[[Floats], Floats] = np.asarray
+_Steps = Callable[[Path], tuple[Ints, Floats]]
 
 
-def column_scales(problem: Problem, departing: Floats) -> Floats:
-    """Return what each standardised column is multiplied by before its slope is penalised."""
-    variance = np.where(departing > 0, 4 * departing * (1 - departing), 1)
-    scale = variance**constants.RARITY_POWER
-    # Most columns may have an indicator, which mostly flags a row or two, and seldom matters.
-    indicators = np.asarray(problem.indicators, dtype=np.intp)
-    scale[indicators] = np.sqrt(variance[indicators])
-    return scale
+def make_paths(
+    problem: Problem,
+    sample: SortedRows,
+    keep: tuple[int, ...],
+    spreads: Floats,
+    poll: Callable[[], None],
+) -> Iterator[PathRecipe]:
+    """Yield the paths, sparsest first. `spreads` multiplies the columns' scales."""
+    Z, n = sample.columns(problem.Z), sample.counts.sum()
+    like_text = is_like_text(Z.departing, n)
+    if like_text:
+        spreads = spreads * entry_sizes(problem, Z.departing)
+    scale = spreads * column_scales(problem, Z.departing)
+    for name, steps, trace in _selecting(problem, keep, n):
+        yield PathRecipe(name, steps, len(scale), _smooth(Z, sample, scale, trace, poll))
+    if like_text:
+        yield from text_paths(sample, Z, spreads * rarity(Z.departing), poll)
+        return
+
+    varying = np.flatnonzero(Z.departing)
+    penalties = _ridge_penalties(scale[varying], n)
+    if not worth_rotating(Z.departing[varying], n):
+        # Loops over columns of equal length are easy for the processor to predict.
+        columns = varying[np.argsort(Z.departing[varying], kind="stable")]
+        follow = _smooth(Z, sample, scale, lambda path: path.ridge(columns, penalties), poll)
+        yield PathRecipe("ridge", len(penalties), len(scale), follow)
+        return
+
+    del Z  # On tall data the axes take its room.
+    axes, rotate_back = principal_axes(problem.Z, sample, varying, scale[varying], poll)
+    width = len(axes.base)
+
+    def to_slopes(on_axes: Floats) -> Floats:
+        slopes = np.zeros(len(scale))
+        slopes[varying] = rotate_back(on_axes)
+        return slopes
+
+    every, ones = np.arange(width), np.ones(width)
+    follow = _smooth(axes, sample, ones, lambda path: path.ridge(every, penalties), poll)
+    yield PathRecipe("ridge", len(penalties), width, follow, to_slopes)
 
 
-def selecting_paths(
-    problem: Problem, Z: Columns, scale: Floats, keep: tuple[int, ...], n: float
-) -> list[PathRecipe]:
-    """Return the paths that bring in whole terms, sparsest first."""
+def _smooth(
+    Z: Columns, sample: SortedRows, scale: Floats, trace: _Steps, poll: Callable[[], None]
+) -> Callable[[Ints, Ints, Floats], Fits]:
+    tolerance = min(constants.TOLERANCE, constants.TOLERANCE_TIMES_N / Z.cases)
+
+    def follow(rows: Ints, bounds: Ints, held_out: Floats) -> Fits:
+        path = Path(Z, sample.y, sample.cases, rows, bounds, scale, held_out, tolerance, poll)
+        return Fits(*trace(path), path.orders())
+
+    return follow
+
+
+def _selecting(problem: Problem, keep: tuple[int, ...], n: float) -> list[tuple[str, int, _Steps]]:
+    """Return the name, length and steps of each path that brings in whole terms."""
     free, widths = problem.free_terms(keep), np.diff(problem.starts)
     widths[problem.starts.searchsorted(problem.indicators, side="right") - 1] -= 1
     widths = widths[free]
@@ -62,43 +89,19 @@ def selecting_paths(
     depth = constants.NET_DEPTH_WIDE if widths.sum() > n else constants.NET_DEPTH
     fractions = depth ** (np.arange(1, constants.NET_STEPS + 1) / constants.NET_STEPS)
     light, heavy, ratio = constants.FORWARD_L2 / n, constants.SCREENED_L2, constants.NET_RATIO
-    paths = [
+    return [
         ("forward", len(forward), lambda path: path.stepwise(terms, forward, light, True)),
         ("screened", len(screened), lambda path: path.stepwise(terms, screened, heavy, False)),
         ("elastic net", len(fractions), lambda path: path.net(terms, fractions, ratio, heavy)),
     ]
-    return [PathRecipe(name, Z, scale, steps, follow) for name, steps, follow in paths]
 
 
-def ridge_path(
-    problem: Problem, sample: SortedRows, Z: Columns, scale: Floats, poll: Callable[[], None]
-) -> PathRecipe:
-    """Return the path that lowers the penalty on all the columns."""
-    varying, n = np.flatnonzero(Z.departing), sample.counts.sum()
+def _ridge_penalties(scale: Floats, n: float) -> Floats:
     bottom = min(constants.RIDGE_BOTTOM, constants.RIDGE_BOTTOM_TIMES_N / n)
     fall = (bottom / constants.RIDGE_TOP) ** (1 / (constants.RIDGE_STEPS - 1))
-    top = constants.RIDGE_TOP * max(1, scale[varying] @ scale[varying] / n)
-    penalties = top * fall ** np.arange(constants.RIDGE_STEPS)
-    if n >= 4 * len(varying):
-        penalties = np.append(penalties, np.divide(constants.RIDGE_TAIL, n))
-    steps = len(penalties)
-    if not worth_rotating(Z.departing[varying], n):
-        # Loops over columns of equal length are easy for the processor to predict.
-        columns = varying[np.argsort(Z.departing[varying], kind="stable")]
-        return PathRecipe("ridge", Z, scale, steps, lambda path: path.ridge(columns, penalties))
-
-    axes, rotate_back = principal_axes(problem.Z, sample, varying, scale[varying], poll)
-    every = np.arange(len(axes.base))
-
-    def to_slopes(on_axes: Floats) -> Floats:
-        slopes = np.zeros(len(scale))
-        slopes[varying] = rotate_back(on_axes)
-        return slopes
-
-    unscaled = np.ones(len(every))
-    return PathRecipe(
-        "ridge", axes, unscaled, steps, lambda path: path.ridge(every, penalties), to_slopes
-    )
+    top = constants.RIDGE_TOP * max(1, float(scale @ scale) / n)
+    tail = np.divide(constants.RIDGE_TAIL if n >= 4 * len(scale) else (), n)
+    return np.concatenate([top * fall ** np.arange(constants.RIDGE_STEPS), tail])
 
 
 def _sizes(largest: int, growth: float) -> Ints:

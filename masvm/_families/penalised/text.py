@@ -1,0 +1,65 @@
+"""The ridge paths for data like word counts: squared-hinge SVMs on the columns' own scale."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from masvm._families import constants
+from masvm._families.penalised.recipe import Fits, PathRecipe
+from masvm._families.penalised.sample import SortedRows
+from masvm._solvers._columns import Columns
+from masvm._solvers._dual import DualFit
+from masvm._util.arrays import Floats, Ints
+
+
+def text_paths(
+    sample: SortedRows, Z: Columns, scale: Floats, poll: Callable[[], None]
+) -> list[PathRecipe]:
+    """Return the plain path, and one whose columns are weighted by naive Bayes in each fold."""
+    from scipy.sparse import csc_array
+
+    # With the commonest columns together, most of a row's slopes are in the cache.
+    used = np.flatnonzero(Z.departing)
+    used = used[np.argsort(-Z.departing[used], kind="stable")]
+    cells = csc_array(Z.cells(used), shape=(Z.n, len(used))).tocsr()
+    columns, starts = cells.indices.astype(np.intc), cells.indptr.astype(np.intp)
+    present = type(cells)((np.ones(cells.nnz), cells.indices, cells.indptr), cells.shape).T
+    squares, y = cells.power(2).T, sample.y
+    has_mode, base, scale = Z.departing[used] < 0.5, Z.base[used], scale[used]
+
+    def follow(weighted: bool, rows: Ints, bounds: Ints, held_out: Floats) -> Fits:
+        for first, last in pairwise(bounds):
+            left_out, cases = rows[first:last], sample.cases.copy()
+            cases[left_out] = 0
+            factors = scale
+            if weighted:
+                ratios = _log_ratios(present @ (cases * (y > 0)), present @ (cases * (y < 0)))
+                factors = scale * np.where(has_mode, ratios, 1)
+            # The rows' mean squared length becomes 1.
+            length = np.sqrt((squares @ cases) @ factors**2 / cases.sum())
+            factors = factors / (length or 1)
+            fit = DualFit(cells.data * factors[columns], columns, starts, len(used), y, cases, poll)
+            # As in the other paths, scores are net of the best constant, and within those seen.
+            null, coefs = y @ cases / cases.sum(), []
+            for step, cost in enumerate(constants.TEXT_COSTS):
+                fit.solve(cost, constants.TEXT_TOLERANCE)
+                seen = fit.scores[cases > 0]
+                held_out[step, left_out] = fit.scores[left_out].clip(seen.min(), seen.max()) - null
+                if first == last:
+                    slopes = fit.coefs[1:] * factors
+                    coefs.append(np.append(fit.coefs[0] - null - slopes @ base, slopes))
+        return Fits(used, np.array(coefs))
+
+    steps, p = len(constants.TEXT_COSTS), len(Z.base)
+    return [
+        PathRecipe(name, steps, p, partial(follow, weighted), refit=True)
+        for name, weighted in [("ridge", False), ("weighted ridge", True)]
+    ]
+
+
+def _log_ratios(positive: Floats, negative: Floats) -> Floats:
+    """Return the size of each column's log-count ratio (Wang and Manning 2012)."""
+    positive, negative = positive + 1, negative + 1
+    return np.abs(np.log(positive / negative * (negative.sum() / positive.sum())))
