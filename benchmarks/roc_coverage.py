@@ -83,7 +83,7 @@ class Study:
 STUDIES = {
     "n = 200": Study(200),
     "n = 50": Study(50),
-    "n = 50, AUC 0.97": Study(50, shift=2.8),
+    "n = 50, AUC 0.96": Study(50, shift=2.8),
     "n = 200, rounded marker": Study(200, grades=True),
     "n = 200, p = 3": Study(200, 3),
     "n = 60, p = 3": Study(60, 3),

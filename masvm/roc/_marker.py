@@ -73,4 +73,4 @@ class MarkerModel:
             return Contrast(controls, observed(2), gaps, adjusted=True, chords=self.chords)
         cases = Normal(sigma[1:]) if errors == "normal" else observed(1)
         origin = models.predict(0, X)[None]
-        return Contrast(controls, cases, models.gap(X)[None], origin, chords=self.chords)
+        return Contrast(controls, cases, models.predict(1, X) - origin, origin, chords=self.chords)

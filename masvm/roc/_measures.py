@@ -68,6 +68,8 @@ class Area(Measure):
         return contrast.estimated_area(self.span)[0]
 
     def draws(self, contrast: Contrast, beyond: Floats, estimate: Floats) -> Floats:
+        if not beyond.any():
+            return contrast.drawn_area(self.span)[None]
         controls, cases = beyond
         seen = (1 - controls) * (1 - cases)
         if self.span is None:
