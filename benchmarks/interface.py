@@ -37,10 +37,12 @@ def formulas():
     words = pd.concat(
         [(narrow.iloc[:, :-1] > 0).replace({True: "a", False: "b"}), narrow.y], axis=1
     )
+    mixed = pd.concat([narrow.iloc[:, :10].mask(narrow.v19 > 1), words.iloc[:, 10:]], axis=1)
     header("Formula", "Columns", "Building the model", "Target")
     for name, formula, data, target in [
         ("y ~ .", "y ~ .", narrow, "20 ms"),
         ("y ~ ., all text", "y ~ .", words, "20 ms"),
+        ("y ~ ., half text, missing cells", "y ~ .", mixed, "20 ms"),
         ("y ~ scale(v0) + ...", spelt_out("scale({})", narrow), narrow, "20 ms"),
         ("y ~ .", "y ~ .", wide, "300 ms"),
         ("y ~ v0 + v1 + ...", spelt_out("{}", wide), wide, "300 ms"),
@@ -55,7 +57,7 @@ def spelt_out(term, data):
 
 def arrays():
     header("Array", "Building the model", "Extra memory / data")
-    for n, p in [(200, 14), (1_000_000, 20), (200, 200_000)]:
+    for n, p in [(200, 5), (1000, 20), (100, 10_000), (100_000, 20), (10**6, 20), (200, 200_000)]:
         y, X = rng.integers(2, size=n), rng.random((n, p))
         tracemalloc.start()
         Inputs.from_arrays(y, X, missing="impute")

@@ -12,7 +12,7 @@ from masvm._util.arrays import Floats, Ints, Mask
 Block = Any  # A float64 array of two dimensions, or a CSR array with sorted, distinct indices.
 Gaps = dict[str, Ints]  # For each column that has missing cells, their rows.
 
-CELLS_AT_ONCE = 2**20
+CELLS_AT_ONCE = 2**17  # About what a processor's cache holds.
 
 
 def reserve(cells: float, job: str, advice: str = "Use fewer rows or columns.") -> None:
@@ -71,15 +71,17 @@ def find_gaps(block: Block, names: Sequence[str]) -> Gaps:
     cells = block.data[None] if is_sparse(block) else block
     if np.einsum("ij,ij->", cells, cells) < LARGEST**2:  # One pass, and no copy.
         return {}
-    for j in np.unique(((block > LARGEST) + (block < -LARGEST)).nonzero()[1])[:1].tolist():
+    if max(np.fmax.reduce(cells, axis=None), -np.fmin.reduce(cells, axis=None)) > LARGEST:
+        j = int((abs(block) > LARGEST).nonzero()[1].min())
         require_finite(to_dense(block[:, [j]]), f"Column {names[j]!r}")
     if is_sparse(block):
         listed = block.tocsc().tocoo()
         columns, rows = listed.col[np.isnan(listed.data)], listed.row[np.isnan(listed.data)]
     else:
-        columns, rows = np.isnan(block).T.nonzero()
-    ends = [*np.flatnonzero(np.diff(columns, prepend=-1)).tolist(), len(rows)]
-    return {names[columns[a]]: rows[a:b] for a, b in pairwise(ends)}
+        columns, rows = np.divmod(np.flatnonzero(np.isnan(block).T), len(block))
+    firsts = np.flatnonzero(np.diff(columns, prepend=-1))
+    spans = zip(columns[firsts].tolist(), pairwise([*firsts.tolist(), len(rows)]), strict=True)
+    return {names[j]: rows[a:b] for j, (a, b) in spans}
 
 
 def count_gaps(gaps: Iterable[Ints], rows: int) -> Ints:
@@ -87,14 +89,13 @@ def count_gaps(gaps: Iterable[Ints], rows: int) -> Ints:
     return np.bincount(np.concatenate([np.empty(0, np.intp), *gaps]), minlength=rows)
 
 
-def fill_gaps(block: Block, fills: Floats) -> Block:
-    """Copy a block, with its column's fill for each NaN."""
-    if not is_sparse(block):
-        return np.where(np.isnan(block), fills, block)
-    block = block.copy()
-    block.data = np.where(np.isnan(block.data), fills[block.indices], block.data)
-    block.eliminate_zeros()
-    return block
+def fill_gaps(block: Block, fills: Floats) -> None:
+    """Overwrite each NaN with its column's fill."""
+    if is_sparse(block):
+        np.copyto(block.data, fills[block.indices], where=np.isnan(block.data))
+        block.eliminate_zeros()
+    else:
+        np.copyto(block, fills, where=np.isnan(block))
 
 
 def blank_rows(block: Block, rows: Mask) -> Block:
@@ -116,17 +117,26 @@ def medians(block: Block, weight: Floats) -> Floats:
         stored = np.bincount(block.indices, np.repeat(weight, np.diff(block.indptr)))
         wanted = np.flatnonzero(stored > 0.49 * weight.sum())
         block = block[:, wanted].tocsc()
-    step = max(1, CELLS_AT_ONCE // len(weight))
+    rows, equal = len(weight), weight.min() == weight.max()
+    # Few passes over a tall array, each copying a fifth of it at most.
+    step = max(1, CELLS_AT_ONCE // rows, min(8, len(wanted) // 5) * equal)
     for start in range(0, len(wanted), step):
-        columns = np.array(to_dense(block[:, start : start + step]).T, order="C")
-        found[wanted[start : start + step]] = _row_medians(columns, weight)
-    return np.nan_to_num(found)
+        part = to_dense(block[:, start : start + step])
+        columns = np.empty(part.shape[::-1])
+        for top in range(0, rows, 4096):  # Transposed in pieces that stay in the cache.
+            columns[:, top : top + 4096] = part[top : top + 4096].T
+        found[wanted[start : start + step]] = _row_medians(columns, None if equal else weight)
+    return np.where(np.isnan(found), 0, found)
 
 
-def _row_medians(values: Floats, weight: Floats) -> Floats:
-    if weight.min() == weight.max():
+def _row_medians(values: Floats, weight: Floats | None) -> Floats:
+    n = values.shape[1]
+    if weight is None and not np.isnan(values.max()):
+        values.partition((n - 1) // 2)
+        return (values[:, (n - 1) // 2] + values[:, n // 2 :].min(axis=1)) / 2
+    if weight is None:
         values.sort()  # NaN comes last.
-        known = values.shape[1] - np.count_nonzero(np.isnan(values), axis=1)
+        known = n - np.count_nonzero(np.isnan(values), axis=1)
         low, high = (known - 1) // 2, known // 2
     else:
         values[:, weight == 0] = np.nan

@@ -36,10 +36,10 @@ from masvm._util.text import examples
 class Options:
     """How to read the rows; see `Inputs`."""
 
-    positive: Any
-    missing: str
-    several: bool
-    sparse: bool
+    positive: Any = None
+    missing: str = "drop"
+    several: bool = False
+    sparse: bool = False
 
 
 def build_design(
@@ -97,7 +97,7 @@ def build_design(
         ) from None
 
     weight = _weights(sides.get("sample_weight"), codes, labels)
-    layout, X = covariates.learn(weight if impute else None, factors)
+    layout, X = covariates.learn(weight if impute else None, codes, factors)
     named = bool(text) or not isinstance(table.names, ArrayNames) or table.named
     positional = _positional(table, layout, text)
     encoder = Encoder(layout, labels, response, positional, named, options.missing)

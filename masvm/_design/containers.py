@@ -58,9 +58,12 @@ class _Pandas(Source):
     def _block(self, places: Sequence[int]) -> Block:
         dtypes = [self._dtypes[j] for j in places]
         dense = pd.SparseDtype not in set(map(type, dtypes))
-        # As read_csv leaves a frame, taking a column costs as much as reading five of a row.
-        if dense and self.rows == 1 and 5 * len(places) > len(self.names):
-            return self.data.iloc[0].take(places).to_numpy(dtype=float, na_value=np.nan)[None]
+        # As read_csv leaves a frame, taking a column costs as much as reading five short ones.
+        if dense and 5 * len(places) > len(self.names):
+            if self.rows == 1:
+                return self.data.iloc[0].take(places).to_numpy(dtype=float, na_value=np.nan)[None]
+            if self.data.size < 2**21 and all(map(is_real, set(self._dtypes))):
+                return self._dense(self.data)[:, slice(None) if type(places) is range else places]
         chosen = self.data if isinstance(places, range) else self.data.take(places, axis=1)
         if dense:
             return self._dense(chosen)
@@ -138,9 +141,9 @@ def as_table(data: Any, what: str, training: bool = False) -> Source:
         data = data.to_frame() if hasattr(data, "to_frame") else data
         return _Polars(data.clone(), data.columns, data.height)
     if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
-        table = as_table(data[0] if len(data) == 1 else pd.DataFrame(list(data)), what)
-        table.index = None
-        return table
+        names = dict.fromkeys(name for row in data for name in row)
+        columns = {name: [row.get(name) for row in data] for name in names}
+        return _from_mapping(data[0] if len(data) == 1 else columns)
     if isinstance(data, np.ndarray) and data.dtype.names:
         return _from_mapping({name: data[name] for name in data.dtype.names})
     if any(hasattr(data, holder) for holder in _NAME_HOLDERS):

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from masvm._design.blocks import Block, Gaps, fill_gaps, find_gaps, is_sparse, medians
+from masvm._design.blocks import Block, Gaps, find_gaps, is_sparse, medians
 from masvm._design.coding import code_terms, learn_variables
 from masvm._design.columns import non_numbers
 from masvm._design.formula.expressions import Expression
-from masvm._design.imputation import Imputation, choose_indicated
+from masvm._design.imputation import FEWEST_ROWS, Imputation, choose_indicated
 from masvm._design.layout import Layout
 from masvm._design.source import Source
 from masvm._design.terms import Term, data_columns
 from masvm._design.variables import read_data
-from masvm._util.arrays import Floats, Mask
+from masvm._util.arrays import Floats, Ints, Mask
 from masvm._util.text import brief
 
 
@@ -56,7 +56,9 @@ class Covariates:
         gaps = {name: position[at[rows[at]]] for name, at in self.gaps.items()}
         self.gaps = {name: at for name, at in gaps.items() if len(at)}
 
-    def learn(self, weight: Floats | None, factors: Collection[str]) -> tuple[Layout, Block]:
+    def learn(
+        self, weight: Floats | None, classes: Ints, factors: Collection[str]
+    ) -> tuple[Layout, Block]:
         """Return the recipe and the design. Given the rows' `weight`, learn fills too."""
         block, recipes = self._block, self._terms
         rows = block.shape[0]
@@ -84,8 +86,7 @@ class Covariates:
             for t, term in coded.items():  # Numbers that came as objects.
                 if isinstance(recipes[t], str):
                     fills[t] = np.asarray(term.variables[0].fill)[0]
-            block = fill_gaps(block, fills[numeric]) if self.gaps else block
-            indicators, where = self._indicators(recipes, weight), np.flatnonzero(fills)
+            indicators, where = self._indicators(recipes, weight, classes), np.flatnonzero(fills)
             imputation = Imputation(where, fills[where], indicators, list(self.gaps))
 
         layout = Layout(recipes, imputation)
@@ -94,7 +95,9 @@ class Covariates:
             within = np.arange(t not in coded, starts[t + 1] - starts[t])
             others[t] = starts[t] + within, within
         numbers = starts[numeric], block
-        return layout, layout.assemble(starts[-1], numbers, others, values, self.gaps, coded)
+        return layout, layout.assemble(
+            starts[-1], numbers, numeric, others, values, self.gaps, coded
+        )
 
     def _dropped_text(self) -> str:
         """Show text, such as a row of units, that only dropped rows have in a column of numbers."""
@@ -103,20 +106,19 @@ class Covariates:
                 return f" In a dropped row, column {name!r} has {brief(text[0])}."
         return ""
 
-    def _indicators(self, recipes: Sequence[str | Term], weight: Floats) -> dict[int, list[str]]:
+    def _indicators(
+        self, recipes: Sequence[str | Term], weight: Floats, classes: Ints
+    ) -> dict[int, list[str]]:
         """Give each indicator to the first term that reads its column."""
-        if not self.gaps:
-            return {}
-        first: dict[str, int] = {}
-        for t, term in enumerate(recipes):
-            for name in [term] if isinstance(term, str) else data_columns([term]):
-                if name in self.gaps:
-                    first.setdefault(name, t)
         # A formula that deals with a column's missing cells has said how they count.
         handled = {name for e in self._expressions.values() for name in e.fills}
-        chosen = choose_indicated({n: self.gaps[n] for n in first if n not in handled}, weight)
+        wanted = {name for name, at in self.gaps.items() if len(at) >= FEWEST_ROWS} - handled
+        first: dict[str, int] = {}
+        for t, term in enumerate(recipes if wanted else []):
+            for name in [term] if isinstance(term, str) else data_columns([term]):
+                if name in wanted:
+                    first.setdefault(name, t)
         indicators: dict[int, list[str]] = {}
-        for name, t in first.items():
-            if name in chosen:
-                indicators.setdefault(t, []).append(name)
+        for name in choose_indicated({name: self.gaps[name] for name in first}, weight, classes):
+            indicators.setdefault(first[name], []).append(name)
         return indicators

@@ -37,8 +37,8 @@ class Encoded:
     index : pandas.Index
     missing : ndarray of bool
         Rows that lack their covariates, or their label or weight if those were read.
-    y, weight : ndarray or None
-        +1 or -1 (None with more than two classes), and the sample weights; NaN where missing.
+    weight : ndarray or None
+        The sample weights; NaN where missing.
     codes : ndarray or None
         Each row's position in ``labels.classes``; -1 where missing.
     """
@@ -46,7 +46,6 @@ class Encoded:
     X: Block
     index: pd.Index
     missing: Mask
-    y: Floats | None = None
     weight: Floats | None = None
     codes: Ints | None = None
 
@@ -178,10 +177,6 @@ class Encoder:
     ) -> Encoded:
         """Encode, and read the weights and labels too: from `y`, or else as in training."""
         table = self.table(new)
-        if isinstance(new, Rows):
-            y = new.given.get("status", new.given.get("y")) if y is None else y
-            if sample_weight is None:
-                sample_weight = new.given.get("sample_weight")
         if y is None:
             codes, index = self._codes(table), table.index
         else:
@@ -193,8 +188,7 @@ class Encoder:
             weight = read_weights(row_values(table, sample_weight, "sample_weight")[0])
         X, missing = self._matrix(table, columns, isinstance(new, Rows), **options)
         missing |= (codes < 0) | np.isnan(weight)
-        signs = np.array([-1.0, 1.0, np.nan])[codes] if len(self.labels.classes) == 2 else None
-        return Encoded(X, row_labels(index, table.rows), missing, signs, weight, codes)
+        return Encoded(X, row_labels(index, table.rows), missing, weight, codes)
 
     def to_state(self) -> dict[str, Any]:
         """Return the fields to save. Names that are the terms' own are saved once."""
@@ -236,14 +230,15 @@ class Encoder:
         """
         rows = NewRows(self.layout, table, columns, sparse)
         if not held_out:
-            rows.require_levels(every=self.missing == "raise")
+            rows.require_levels(self.missing)
         if (imputation := self.layout.imputation) is None:
             missing = rows.incomplete()
         else:
             missing = np.zeros(table.rows, dtype=bool) if fill_empty else rows.empty()
             if warn and not held_out:
+                every = not missing.any()
                 filled, unseen = (
-                    [name for name, at in found.items() if not missing[at].all()]
+                    [name for name, at in found.items() if every or not missing[at].all()]
                     for found in (rows.gaps, rows.unseen)
                 )
                 imputation.warn(filled, unseen)

@@ -16,6 +16,7 @@ _DATE = re.compile(
     r"\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}"
     r"|[A-Za-z]{3,9}\.? \d\d?, \d{4})([T\s].*)?"
 )
+_WHOLE = re.compile(r"^(-?\d+)\.0$")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -76,12 +77,16 @@ def require_factor(column: Categories, name: str) -> None:
         )
 
 
+def spelling(level: Level) -> str:
+    """Forget a level's case, spacing and invisible characters, and a whole number's ".0"."""
+    text = " ".join(_COLOUR.sub("", tidy_text(str(level))).casefold().split())
+    return _WHOLE.sub(r"\1", "".join(filter(str.isprintable, text)))
+
+
 def two_spellings(levels: Iterable[Level]) -> str:
-    """Show two levels that differ only in case, spacing or invisible characters, if any do."""
+    """Show two levels that have one `spelling`, if any do."""
     seen: dict[str, Level] = {}
     for level in levels:
-        text = " ".join(_COLOUR.sub("", tidy_text(str(level))).casefold().split())
-        other = seen.setdefault("".join(filter(str.isprintable, text)), level)
-        if other is not level:
+        if (other := seen.setdefault(spelling(level), level)) is not level:
             return f"{brief(other)} and {brief(level)}"
     return ""

@@ -1,24 +1,23 @@
 """What fills a missing cell, and which columns get an indicator of being missing."""
 
-import sys
 import warnings
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from masvm._design.blocks import Gaps
+from masvm._design.caller import outside_caller
 from masvm._storage.codec import record
-from masvm._util.arrays import Floats, Ints
+from masvm._util.arrays import Floats, Ints, Mask
 from masvm._util.text import examples
 
 # An indicator's slope rests on its missing rows and its known rows, so it needs some of each.
-_FEWEST_ROWS = 5
-# So many indicators cost little. More would bury a wide matrix in noise, unless each is of a
-# sizeable share of the rows, and there are rows enough to estimate them all.
+FEWEST_ROWS = 5
+# So many indicators cost little. More would bury a wide matrix in noise, unless they carry signal.
 _FEW_INDICATORS = 20
-_SIZEABLE_SHARE = 0.05
-_ROWS_FOR_EACH = 10
+_FALSE_DISCOVERY_RATE = 0.01
 
 
 class ImputationWarning(UserWarning):
@@ -57,33 +56,47 @@ class Imputation:
             cases.insert(0, f"missing cells in {examples(novel)}")
         if not cases:
             return
-        frame, depth = sys._getframe(), 1
-        while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "masvm":
-            frame, depth = frame.f_back, depth + 1
         warnings.warn(
             f"The new data has {', and '.join(cases)}, which the training rows did not. They "
             "were filled with typical training values.",
             ImputationWarning,
-            stacklevel=depth,
+            stacklevel=outside_caller()[1],
         )
 
 
-def choose_indicated(gaps: Gaps, weight: Floats) -> set[str]:
-    """Choose the columns that get an indicator, without looking at the labels.
+def choose_indicated(gaps: Gaps, weight: Floats, classes: Ints) -> list[str]:
+    """Choose the columns to indicate: the most incomplete, and any whose gaps depend on class.
 
     Columns that are missing in the same rows share the first one's, as copies would be collinear.
     """
     used = weight > 0
-    n = int(used.sum())
-    patterns: dict[bytes, tuple[int, str]] = {}
+    n = np.count_nonzero(used)
+    patterns: dict[bytes, tuple[str, Ints]] = {}
     for name, rows in gaps.items():
-        if len(rows) >= _FEWEST_ROWS:
-            own = rows[used[rows]].astype(np.intp)
-            patterns.setdefault(own.tobytes(), (min(len(own), n - len(own)), name))
-    ranked = sorted(patterns.values(), key=lambda pattern: -pattern[0])
-    return {
-        name
-        for rank, (size, name) in enumerate(ranked)
-        if size >= _FEWEST_ROWS
-        and (rank < _FEW_INDICATORS or (size >= _SIZEABLE_SHARE * n and rank < n / _ROWS_FOR_EACH))
-    }
+        own = rows[used[rows]].astype(np.intp)
+        if FEWEST_ROWS <= len(own) <= n - FEWEST_ROWS:
+            patterns.setdefault(own.tobytes(), (name, own))
+    found = dict(patterns.values())
+    if len(found) <= _FEW_INDICATORS:
+        return list(found)
+    totals = np.bincount(classes[used])
+    counts = np.array([np.bincount(classes[at], minlength=len(totals)) for at in found.values()])
+    chosen = _depend_on_class(counts, totals)
+    imbalance = np.abs(counts.sum(axis=1) - n / 2)
+    chosen[np.argsort(imbalance, kind="stable")[:_FEW_INDICATORS]] = True
+    return list(compress(found, chosen))
+
+
+def _depend_on_class(counts: Ints, totals: Ints) -> Mask:
+    """Test each column's `counts` by likelihood ratio, with Benjamini and Hochberg's rule.
+
+    The level is strict, so that this look at the labels hardly ever flatters held-out scores.
+    """
+    from scipy.special import chdtrc, rel_entr
+
+    table = np.stack([counts, totals - counts])
+    expected = table.sum(axis=2, keepdims=True) * totals / totals.sum()
+    p = chdtrc(len(totals) - 1, 2 * rel_entr(table, expected).sum(axis=(0, 2)).clip(0))
+    ranked = np.sort(p)
+    passed = ranked <= _FALSE_DISCOVERY_RATE * np.arange(1, len(p) + 1) / len(p)
+    return p <= ranked[passed].max(initial=-1)

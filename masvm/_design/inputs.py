@@ -1,5 +1,6 @@
 """What the user gave a model, checked at once and kept until `fit` says how rows are grouped."""
 
+from collections import ChainMap
 from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
 from copy import copy
@@ -9,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from masvm._design.build import Options, build_design
+from masvm._design.caller import outside_caller
 from masvm._design.columns import is_real, missing_cells
 from masvm._design.containers import as_table, label_names
 from masvm._design.design import Design
 from masvm._design.factors import RepeatedIdentifierError
 from masvm._design.foreign import native
 from masvm._design.formula.parser import Formula, ParsedFormula
-from masvm._design.formula.scope import caller_variables
 from masvm._design.leaks import refuse_own_labels, refuse_row_numbers
 from masvm._design.names import INTERCEPT, repeated
 from masvm._design.source import Rows, Source, Subset, column_name, row_values, shared_index
@@ -37,16 +38,17 @@ class Inputs(Rows):
         self,
         table: Source,
         formula: ParsedFormula | None,
-        given: Mapping[str, Any],
-        options: Options,
+        y: Any,
+        sample_weight: Any = None,
+        status: Any = None,
+        **options: Any,
     ):
-        choice(options.missing, "missing", ("impute", "drop", "raise"))
+        self._formula, self._options = formula, Options(**options)
+        choice(self._options.missing, "missing", ("impute", "drop", "raise"))
         if table.rows == 0:
             raise ValueError(f"{'The data' if formula else 'X'} has no rows.")
-        super().__init__(
-            table, {a: native(value) for a, value in given.items() if value is not None}
-        )
-        self._formula, self._options = formula, options
+        given = {"y": y, "status": status, "sample_weight": sample_weight}
+        super().__init__(table, {a: native(v) for a, v in given.items() if v is not None})
         self._whole: Inputs | None = None
         self._ungrouped: Design | None = None
         self._factors: set[str] = set()
@@ -55,19 +57,7 @@ class Inputs(Rows):
             self._ungrouped = self.design()
 
     @classmethod
-    def from_arrays(
-        cls,
-        y: Any,
-        X: Any,
-        *,
-        positive: Any = None,
-        missing: str = "drop",
-        sample_weight: Any = None,
-        status: Any = None,
-        several: bool = False,
-        sparse: bool = False,
-        names: Any = None,
-    ) -> Self:
+    def from_arrays(cls, y: Any, X: Any, *, names: Any = None, **options: Any) -> Self:
         """Take a response and a frame, dict, array or sparse matrix of covariates."""
         if isinstance(y, str) and "~" in y:
             raise TypeError(f"To use the formula {y!r}, call from_formula(formula, data).")
@@ -80,37 +70,17 @@ class Inputs(Rows):
             )
         if isinstance(y, pd.DataFrame):
             y = y.squeeze(axis=1)
-        given = {"y": y, "status": status, "sample_weight": sample_weight}
         table = as_table(X, "X", training=True)
         if names is not None:
             table.names = _given_names(names, table)
-        return cls(table, None, given, Options(positive, missing, several, sparse))
+        return cls(table, None, y, **options)
 
     @classmethod
-    def from_formula(
-        cls,
-        formula: str,
-        data: Any,
-        *,
-        positive: Any = None,
-        missing: str = "drop",
-        sample_weight: Any = None,
-        status: Any = None,
-        several: bool = False,
-        sparse: bool = False,
-        variables: Mapping[str, Any] | None = None,
-    ) -> Self:
-        """Take a formula and its data.
-
-        Names that are not columns are looked up in `variables`: by default, those of the
-        nearest caller outside this package.
-        """
-        table = as_table(data, "data", training=True)
-        parsed = ParsedFormula(
-            formula, table, caller_variables() if variables is None else variables
-        )
-        given = {"status": status, "sample_weight": sample_weight}
-        return cls(table, parsed, given, Options(positive, missing, several, sparse))
+    def from_formula(cls, formula: str, data: Any, **options: Any) -> Self:
+        """Take a formula and its data. Other names are the variables of the user's code."""
+        table, (caller, _) = as_table(data, "data", training=True), outside_caller()
+        variables = ChainMap(caller.f_locals, caller.f_globals)
+        return cls(table, ParsedFormula(formula, table, variables), None, **options)
 
     @property
     def rows(self) -> int:

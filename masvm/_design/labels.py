@@ -17,8 +17,8 @@ from masvm._util.text import brief, count, examples
 
 # Each pair of classes is a fit, and these make 1,225.
 MOST_CLASSES = 50
-# More whole numbers than this are amounts, unless they count up from 0 or 1 as codes do.
-_MOST_NUMBERS = 20
+# What files, and astype(str), write in a missing cell.
+_NO_LABEL = ("?", ".", "NA", "N/A", "#N/A", "<NA>", "nan", "NaN", "NULL", "null")
 
 
 @record("labels")
@@ -99,12 +99,6 @@ class Labels:
             labels[missing] = None
         return labels
 
-    def from_signs(self, signs: Any, missing: Mask | None = None) -> Any:
-        """Give the positive label where `signs` is above 0 (or True). A NaN is missing."""
-        signs = np.asarray(signs)
-        gaps = np.isnan(signs) if missing is None else np.isnan(signs) | missing
-        return self.from_codes((signs > 0).astype(np.intp), gaps)
-
     def class_weights(self, class_weight: Any, totals: Floats) -> tuple[float, ...]:
         """Resolve None, "balanced" or a dict by label, given each class's total sample weight."""
         weights = [1.0] * len(self.classes)
@@ -142,7 +136,11 @@ def _require_classes(column: Categories, what: str, several: bool) -> None:
         return
     if not several:
         fault, advice = "must have exactly two classes, each of at least two rows, but has", split
-    elif numeric and not column.declared and (mostly_single or _are_amounts(levels)):
+    elif (
+        len(levels) > 2
+        and not column.declared
+        and ((numeric and mostly_single) or _are_amounts(levels))
+    ):
         fault = f"looks continuous, or like an identifier: its {len(levels)} values are"
         advice = f"{split} If they are classes, give it the category dtype."
     elif mostly_single:
@@ -150,6 +148,9 @@ def _require_classes(column: Categories, what: str, several: bool) -> None:
     elif len(levels) > 2 and (twins := two_spellings(levels)):
         fault = f"has both {twins}, which differ only in case or spacing. Its labels are"
         advice = " Spell each class one way."
+    elif not column.declared and (blank := [v for v in levels if v in _NO_LABEL]):
+        fault = f"has {examples(blank)}, which looks like a missing cell. Its labels are"
+        advice = " Read the file with na_values=. If it is a class, use the category dtype."
     elif len(levels) > MOST_CLASSES:
         fault = f"has {len(levels)} classes, which is past the limit of {MOST_CLASSES}:"
         advice = " Merge the rare ones."
@@ -167,6 +168,14 @@ def _require_classes(column: Categories, what: str, several: bool) -> None:
     raise ValueError(f"{what} {fault} {found}.{advice}")
 
 
-def _are_amounts(numbers: list[Any]) -> bool:
-    codes = numbers[0] in (0, 1) and numbers[-1] - numbers[0] == len(numbers) - 1
-    return any(v % 1 for v in numbers) or (len(numbers) > _MOST_NUMBERS and not codes)
+def _are_amounts(levels: list[Level]) -> bool:
+    """Tell measurements, even if read as text, from numbers that are codes for classes."""
+    cells = [level.replace(",", ".") if isinstance(level, str) else level for level in levels]
+    numbers = np.asarray(pd.to_numeric(np.array(cells, dtype=object), errors="coerce"), float)
+    numbers = np.unique(numbers[np.isfinite(numbers)])
+    if 2 * len(numbers) <= len(levels):
+        return False
+    # Codes that form a run start at 0 or 1, where ages and years do not. A few may be unused.
+    run = numbers[-1] - numbers[0] < 1.25 * len(numbers)
+    most = 20 if not run else math.inf if numbers[0] in (0, 1) else 12
+    return bool((numbers % 1).any()) or len(numbers) > most

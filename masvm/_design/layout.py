@@ -1,13 +1,14 @@
 """A model's terms, and where their columns stand in the design."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from masvm._design.blocks import Block, Gaps, count_gaps, is_sparse, lay_out
+from masvm._design.blocks import Block, Gaps, fill_gaps, is_sparse, lay_out
 from masvm._design.imputation import Imputation
 from masvm._design.names import ArrayNames
 from masvm._design.terms import Term, data_columns
@@ -69,19 +70,19 @@ class Layout:
         self,
         width: int,
         numbers: tuple[Ints, Block],
+        terms: Ints,
         others: Mapping[int, tuple[Any, Any]],
         values: Mapping[str, Values],
         gaps: Gaps,
         coded: Mapping[int, Term],
     ) -> Block:
-        """Lay the other design columns among the numeric ones.
+        """Lay the other design columns among the numeric ones, and fill those.
 
-        `numbers` has the places of those in the result, and their block. `others` has, for each
-        term, the places of the rest, and their positions within it. `coded` builds them.
+        `numbers` has their places in the result, and their block; `terms` says whose they are.
+        `others` has, for each term, the places of the rest, and their positions within it.
+        `coded` builds them.
         """
         block = numbers[1]
-        if not others:
-            return block
         rows, sparse = block.shape[0], is_sparse(block)
 
         def pieces() -> Iterator[tuple[Any, Block]]:
@@ -94,9 +95,13 @@ class Layout:
                     whole = np.array_equal(within[wanted], np.arange(own))
                     yield places[wanted], piece if whole else piece[:, within[wanted]]
                 for place, k in zip(places[~wanted], within[~wanted] - own, strict=True):
-                    yield (
-                        [place],
-                        count_gaps([gaps[names[k]]] if names[k] in gaps else [], rows)[:, None],
-                    )
+                    marks = np.zeros((rows, 1))
+                    marks[gaps.get(names[k], [])] = 1
+                    yield [place], marks
 
-        return lay_out(rows, width, pieces(), sparse)
+        X = lay_out(rows, width, pieces(), sparse) if others else block
+        if gaps and self.imputation is not None:
+            X, fills = X if others else deepcopy(X), np.zeros(width)
+            fills[numbers[0]] = self.imputation.fills(len(self.recipes))[terms]
+            fill_gaps(X, fills)
+        return X

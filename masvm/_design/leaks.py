@@ -18,7 +18,8 @@ _SAVED_NUMBERS = re.compile(
 )
 # What people call them. A column of such a name may be a real covariate.
 _COUNTER = re.compile(
-    r"X|V1|#|.*[a-z]I[dD]|(?i:(.*[\W_])?(id|idx|index|no|nr|num|number|obs|row|case|serial)\.?)"
+    r"[XH]1?|[VC]1|column_?[01]|#|_n|.*[a-z](I[dD]|No|Num|Number|Index)|(?i:(.*[\W_]|row)?"
+    r"(id|idx|index|no|nr|num|number|obs|row|rn|case|serial|seq|record|subject|patient|sample)\.?)"
 )
 # With fewer rows, a real covariate could separate the classes by chance.
 _FEWEST_ROWS = 20

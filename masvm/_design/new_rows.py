@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from masvm._design.blocks import Block, Gaps, count_gaps, fill_gaps, find_gaps, is_sparse, lay_out
+from masvm._design.blocks import Block, Gaps, count_gaps, find_gaps, is_sparse, lay_out
 from masvm._design.columns import Level, missing_cells, read_numbers
+from masvm._design.factors import spelling
 from masvm._design.layout import Layout
 from masvm._design.names import Picked
 from masvm._design.source import Source
@@ -61,15 +62,25 @@ class NewRows:
                 self._new_levels[name] = levels
                 self.unseen[name] = np.flatnonzero(known & (self._values[name] < 0))
 
-    def require_levels(self, every: bool) -> None:
-        """Refuse a factor with no level that the model knows, or with `every`, any new one."""
+    def require_levels(self, missing: str) -> None:
+        """Refuse a factor with no level that the model knows, or under "raise" any new one.
+
+        Another spelling of a known level is no new level, so it must not be filled as one.
+        """
         for name, levels in self._new_levels.items():
-            if every or (self._values[name] < 0).all():
-                variable = self._variables[name]
+            what, known = self._variables[name].expression.what, self._variables[name].levels or []
+            if missing == "raise" or (self._values[name] < 0).all():
                 raise ValueError(
-                    f"{variable.expression.what} has {examples(levels)}, which the model was not "
-                    f"fitted on. Its levels are {examples(variable.levels or [])}."
+                    f"{what} has {examples(levels)}, which the model was not fitted on. Its "
+                    f"levels are {examples(known)}."
                 )
+            spelt = {spelling(level): level for level in known if missing == "impute"}
+            for level in levels:
+                if spelling(level) in spelt:
+                    raise ValueError(
+                        f"{what} has {level!r} where the model was fitted on "
+                        f"{spelt[spelling(level)]!r}. Spell each level one way."
+                    )
 
     def incomplete(self) -> Mask:
         """Find the rows with a missing cell or a new level."""
@@ -96,13 +107,11 @@ class NewRows:
 
     def matrix(self) -> Block:
         """Build the design columns, with the fills if the model has any."""
-        layout, block = self._layout, self._block
-        if self.gaps and layout.imputation is not None:
-            block = fill_gaps(block, layout.imputation.fills(len(layout.recipes))[self._numeric])
         others = {t: (np.array(at), self._within[at]) for t, at in self._others.items()}
-        numbers = np.flatnonzero(self._is_number), block
-        width = len(self._within)
-        return layout.assemble(width, numbers, others, self._values, self.gaps, layout.coded)
+        numbers, layout = (np.flatnonzero(self._is_number), self._block), self._layout
+        return layout.assemble(
+            len(self._within), numbers, self._numeric, others, self._values, self.gaps, layout.coded
+        )
 
 
 def _numbers(table: Source, names: Sequence[str], sparse: bool) -> Block:

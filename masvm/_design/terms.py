@@ -47,7 +47,7 @@ class Term:
             return self._product(own)
         from scipy.sparse import vstack
 
-        step = max(1, CELLS_AT_ONCE // self.width)
+        step = max(64, CELLS_AT_ONCE // self.width)
         parts = ([v[i : i + step] for v in own] for i in range(0, len(own[0]) or 1, step))
         return vstack([to_sparse(self._product(part)) for part in parts], format="csr")
 

@@ -122,7 +122,7 @@ def test_labels_keep_their_types_through_saving_and_missing_rows(pair):
     built = design(y=[pair[k] for k in Y])
     assert_array_equal(built.y, 2 * Y - 1)
     labels = convert(decode(encode(built.labels, []), []), build)
-    for given_back in (labels.from_signs([-1, 1]), labels.from_signs([-1, 1, np.nan])):
+    for given_back in (labels.from_codes([0, 1]), labels.from_codes([0, 1, 0], np.arange(3) == 2)):
         assert list(map(repr, given_back[:2].tolist())) == list(map(repr, pair))
     assert pd.isna(given_back[2])
 

@@ -1,7 +1,7 @@
 """Formulas, against formulaic's own model matrices and against columns built by hand."""
 
 import json
-import math
+import math  # noqa: F401 (a formula reads it)
 import pickle
 
 import formulaic
@@ -214,10 +214,10 @@ def test_a_spline_extends_past_the_training_range():
 
 
 def test_summaries_and_the_callers_values_are_fixed_when_fitting():
-    variables = {"cut": 2, "knots": np.array([1.5, 2.5]), "numpy": np, "math": math}
+    cut, knots, numpy = 2, np.array([1.5, 2.5]), np  # noqa: F841 (the formula reads them)
     formula = "y ~ I(x > cut) + I(x - numpy.mean(x)) + I(math.pi * center(x) * center(x))"
-    built = design(formula + " + bs(x, knots=knots)", variables=variables)
-    variables["knots"][0] = 2.4
+    built = Inputs.from_formula(formula + " + bs(x, knots=knots)", DATA).design()
+    knots[0] = 2.4
     centred = DATA.x - DATA.x.mean()
     assert_allclose(built.X[:, :3], np.column_stack([DATA.x > 2, centred, np.pi * centred**2]))
     assert_allclose(reloaded(built.encoder).encode(DATA[:3]).X, built.X[:3])
@@ -225,7 +225,7 @@ def test_summaries_and_the_callers_values_are_fixed_when_fitting():
 
 @pytest.mark.parametrize("term", ["I(x.rank())", "np.cumsum(x)", "C(pd.qcut(x, 3))"])
 def test_a_term_that_depends_on_other_rows_fits_but_has_no_new_values(term):
-    built = design(f"y ~ {term}", variables={"pd": pd})
+    built = design(f"y ~ {term}")
     with pytest.raises(ValueError, match="depends on the other rows"):
         built.encoder.encode(DATA[:5])
 

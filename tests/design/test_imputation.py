@@ -97,6 +97,39 @@ def test_a_wide_matrix_with_scattered_gaps_gains_few_columns():
     assert {"x701[missing]", "x702[missing]"} & set(built.columns) == {"x701[missing]"}
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_gap_that_depends_on_the_class_is_marked_however_incomplete_the_other_columns(classes):
+    rng, y = np.random.default_rng(2), np.arange(300) % classes
+    X = np.where(rng.random((300, 100)) < 0.3, np.nan, 1.0)
+    X[:, 50] = np.where((y == 1) & (rng.random(300) < 0.3), np.nan, 1.0)
+    options = {"missing": "impute", "several": True}
+    built = Inputs.from_arrays(y, X, **options).design()
+    assert built.X.shape == (300, 121)
+    assert_array_equal(built.X[:, built.columns.index("x51[missing]")], np.isnan(X[:, 50]))
+    shuffled = (Inputs.from_arrays(rng.permutation(y), X, **options) for _ in range(60))
+    assert sum(len(inputs.design().indicators) > 20 for inputs in shuffled) <= 3
+
+
+@pytest.mark.parametrize("shape", [(9001, 30), (9000, 30), (11, 20_000)])
+@pytest.mark.parametrize("gap", [1.0, np.nan])
+def test_medians_are_exact_and_leave_the_array_alone(shape, gap):
+    X = np.random.default_rng(3).normal(size=shape)
+    X[2, -1] = gap
+    before = X.copy()
+    built = Inputs.from_arrays(np.arange(len(X)) % 2, X, missing="impute").design()
+    new = built.encoder.encode(np.full((1, shape[1]), np.nan), warn=False, fill_empty=True)
+    assert_array_equal(new.X[0], np.append(np.median(X[:, :-1], axis=0), np.nanmedian(X[:, -1])))
+    assert_array_equal(X, before)
+    assert np.shares_memory(built.X, X) == (gap == 1)
+
+
+@pytest.mark.parametrize(("terms", "cells"), [("g", ["a", "B"]), ("C(k)", [1, "2.0"])])
+def test_another_spelling_of_a_level_is_not_filled(terms, cells):
+    encoder = design(f"y ~ {terms}", FULL.assign(k=ROWS % 3)).encoder
+    with pytest.raises(ValueError, match="Spell each level one way"):
+        encoder.encode({"g": cells, "k": cells})
+
+
 @pytest.mark.parametrize("dtype", [float, object, "string", "category"])
 def test_a_column_without_any_value_is_constant(dtype):
     data = FULL.assign(none=pd.Series([None] * 60, dtype=dtype))

@@ -15,6 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.preprocessing import scale  # noqa: F401 (and over this)
 
 import masvm
+from masvm._design import Inputs
 
 RNG, N = np.random.default_rng(3), 120
 DATA = pd.DataFrame(RNG.normal(size=(N, 3)), columns=list("abc")).assign(
@@ -298,3 +299,71 @@ def test_a_dok_matrix_is_as_any_other():
     X = scipy.sparse.dok_array(ABC.to_numpy())
     expected = scores(masvm.LinearSVM(DATA.y, ABC).fit(), ABC)
     assert_allclose(scores(masvm.LinearSVM(DATA.y, X).fit(), X), expected)
+
+
+def columns(terms, data=DATA):
+    return Inputs.from_formula(f"y ~ {terms}", data).design().X
+
+
+def test_the_method_add_counts_booleans():
+    assert_array_equal(columns("I(s1.add(s2))")[:, 0], DATA[["s1", "s2"]].sum(axis=1))
+
+
+@pytest.mark.parametrize(
+    ("terms", "message"),
+    [
+        ("I(a > 0 & s1)", "brackets"),
+        ("I(s1 | a > 0)", "brackets"),
+        ("I(k == 1 | k == 2)", "brackets"),
+        ("I(k %% 2)", "a % b"),
+        ("I(!s1)", "~flag"),
+        ("I(s1 && s2)", "no &&"),
+        ("sin(a)", "np.sin"),
+        ("a + (1 | g)", "no random effects"),
+    ],
+)
+def test_r_that_would_mean_something_else_names_its_equivalent(terms, message):
+    with pytest.raises(ValueError, match=message):
+        columns(terms)
+
+
+def test_ns_takes_rs_boundary_knots():
+    x = np.array([1.0, 3, 4, 6, 8, 10])
+    found = columns("ns(x, 2, Boundary.knots=c(2, 9))", {"x": x, "y": [0, 1] * 3})
+    in_r = [
+        [-0.23259054, 0.22695033, 0.42005938, 0.57925886, 0.44375718, 0.20250148],
+        [0.14801216, -0.14009393, -0.23267848, -0.09913876, 0.44812855, 1.14386269],
+    ]
+    assert_allclose(found.T, in_r, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("term", "changed"),
+    [
+        ("I(k == 1)", {"k": DATA.k.astype(str)}),
+        ("I(k.isin([1, 2]))", {"k": DATA.k.astype(str).astype("category")}),
+        ("I(k == 1)", {"k": DATA.k.astype(object).mask(DATA.index == 3, "?")}),
+        ("I(g == 'p')", {"g": DATA.k}),
+        ("I(s1 == TRUE)", {"s1": DATA.s1.astype(str)}),
+    ],
+)
+def test_a_comparison_refuses_a_column_that_changed_between_numbers_and_text(
+    term, changed, tmp_path
+):
+    fit(f"a + {term}").save(tmp_path / "fit.masvm")
+    encoder = masvm.load(tmp_path / "fit.masvm")._encoder
+    with pytest.raises(ValueError, match="as in training"):
+        encoder.encode(DATA.assign(**changed))
+    same = DATA.astype({"k": "Float32", "g": "category", "s1": int})
+    assert_array_equal(encoder.encode(same).X, columns(f"a + {term}"))
+
+
+def test_long_identifiers_in_records_stay_apart():
+    rows = [{"y": k % 2, "a": k, "id": 10**18 + k // 3 if k else None} for k in range(N)]
+    assert Inputs.from_formula("y ~ .", rows).design("id").groups.max() == 39
+
+
+@pytest.mark.parametrize("name", ["_n", "column_1", "rownum", "subject", "SampleNo"])
+def test_other_programs_row_numbers_are_refused(name):
+    with pytest.raises(ValueError, match="row numbers"):
+        columns(".", DATA[["y", "c"]].sort_values("y").assign(**{name: range(N)}))

@@ -28,7 +28,7 @@ def test_a_subset_learns_from_its_own_rows_and_encodes_the_rest():
     alone = Inputs.from_formula(formula, data.iloc[rows], several=True).design()
     assert_array_equal(part.X, alone.X)
     assert part.index.equals(alone.index)
-    held = part.encoder.encode_labelled(inputs.take(rest))
+    held = part.encoder.encode_labelled(inputs.take(rest), sample_weight="w")
     assert_array_equal(held.X, alone.encoder.encode(data.iloc[rest]).X)
     assert_array_equal(held.weight, DATA.w.iloc[rest])
     assert_array_equal(part.labels.from_codes(held.codes), DATA.y.iloc[rest])
@@ -69,6 +69,12 @@ def test_a_pair_is_the_design_of_its_two_classes():
     [
         (np.resize([0.5, 1.25, 2.0], 600), "continuous"),
         (np.resize(np.arange(18, 60), 600), "continuous"),
+        (np.resize(np.arange(18, 31), 600), "continuous"),
+        (np.resize(np.arange(25) ** 2, 600), "continuous"),
+        (np.resize(["0,5", "1,5", "2,0", "none"], 600), "continuous"),
+        (np.resize(["0", "1", "?"], 600), "'\\?', which looks like a missing cell"),
+        (np.resize(["no", "yes", "nan"], 600), "'nan', which looks like a missing cell"),
+        (np.resize(["1", "1.0", "2"], 600), "both '1' and '1.0'"),
         ([f"id{k}" for k in range(600)], "identifier"),
         (np.resize(["a", "b", "A "], 600), "'A ' and 'a', which differ only in case"),
         (["a", "b"] * 299 + ["a", "c"], "Leave out or merge 'c'"),
@@ -79,6 +85,23 @@ def test_a_pair_is_the_design_of_its_two_classes():
 def test_a_response_that_is_no_set_of_classes_is_named(y, message):
     with pytest.raises(ValueError, match=message):
         Inputs.from_arrays(y, np.arange(600), several=True)
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [
+        np.delete(np.arange(25), 9),
+        np.arange(3, 10),
+        np.arange(1, 16) * 10,
+        np.array(["1", "2", "3+"]),
+        pd.Categorical(["EU", "NA", "SA"]),
+        pd.Categorical(range(1990, 2020)),
+    ],
+)
+def test_codes_are_classes(classes):
+    y = classes[np.arange(600) % len(classes)]
+    design = Inputs.from_arrays(y, np.arange(600), several=True).design()
+    assert design.labels.classes == tuple(classes)
 
 
 def test_positive_needs_two_classes():

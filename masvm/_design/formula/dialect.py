@@ -10,8 +10,14 @@ from masvm._design.formula.functions import uses_columns
 CONSTANTS = {"TRUE": True, "FALSE": False}
 
 _SMOOTH = 'Write ns(x, 4) or bs(x, df=5) for a spline, or fit with library="additive".'
-# R's functions that we lack.
+# R's operators and functions that we lack.
 ADVICE = {
+    "%in%": "Write b/a or a:b for a nested in b, and I(g.isin(['u', 'v'])) for membership.",
+    "%%": "Write I(a % b).",
+    "%/%": "Write I(a // b).",
+    "&&": "Write I((a > 0) & (b > 0)).",
+    "||": "Write I((a > 0) | (b > 0)).",
+    "!": "Write I(~flag).",
     "s": _SMOOTH,
     "lo": _SMOOTH,
     "rcs": _SMOOTH,

@@ -3,7 +3,7 @@
 import ast
 import importlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache
 from types import CodeType, ModuleType
 from typing import Any, Self
@@ -27,6 +27,8 @@ from masvm._design.names import quoted
 from masvm._storage.codec import record
 from masvm._util.arrays import Mask
 from masvm._util.text import brief, examples
+
+_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "integer-na", "empty")
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ class Expression:
         The caller's functions and variables that it uses.
     rowwise : bool
         False if a row's value depends on the other rows, so that it has none for new data.
+    kinds : tuple of str
+        What each column held in training: "numbers", "text" or "" for anything else.
     """
 
     name: str
@@ -62,6 +66,7 @@ class Expression:
     fills: tuple[str, ...] = ()
     captured: dict[str, Any] = field(default_factory=dict)
     rowwise: bool = True
+    kinds: tuple[str, ...] = ()
 
     @classmethod
     def of_column(cls, name: str) -> Self:
@@ -97,13 +102,16 @@ class Expression:
 
     def learn(self, data: Mapping[str, Vector]) -> tuple[Self, Any]:
         """Fix all that it takes from the training rows or the caller; also return its values."""
+        if self.code is None:
+            return self, data[self.name]
+        kinds = () if self.keeps_values else tuple(_kind(data[name]) for name in self.columns)
         if self._is_safe:
-            return self, self.evaluate(data)
+            return replace(self, kinds=kinds), self._compute(data)
         freezer = Freezer(self._run, self._operands(data), self.captured)
         tree = freezer.visit(ast.parse(str(self.code), mode="eval"))
         names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
         captured = {name: value for name, value in self.captured.items() if name in names}
-        learnt = replace(self, code=ast.unparse(tree), captured=captured)
+        learnt = replace(self, code=ast.unparse(tree), captured=captured, kinds=kinds)
         values = learnt._compute(data)
         return replace(learnt, rowwise=learnt._is_rowwise(data, values)), values
 
@@ -111,6 +119,13 @@ class Expression:
         """Compute the variable on rows that have no gaps."""
         if self.code is None:
             return data[self.name]
+        for name, kind in zip(self.columns, self.kinds, strict=False):
+            # Otherwise k == 1 would be false in every row that has "1".
+            if kind and _kind(data[name]) != kind and not pd.isna(data[name]).all():
+                raise ValueError(
+                    f"{self.what} needs {kind} in column {name!r}, as in training, but it has "
+                    f"{odd_cell(pd.Series(data[name]).dropna().tolist())}."
+                )
         if self.rowwise and self._is_rowwise(data, values := self._compute(data)):
             return values
         raise ValueError(
@@ -135,12 +150,12 @@ class Expression:
                 "use only arithmetic and a fixed list of formula functions. Add the term to the "
                 "data as a column and fit again, or use pickle."
             )
-        return {key: getattr(self, key) for key in ("name", "columns", "code", "fills", "rowwise")}
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.name != "captured"}
 
     @classmethod
-    def from_state(cls, fields: dict[str, Any]) -> Self:
+    def from_state(cls, state: dict[str, Any]) -> Self:
         """Rebuild a saved expression, unless its code goes beyond the fixed list."""
-        expression = cls(**fields, captured={})
+        expression = cls(**state, captured={})
         if unlisted := expression._unlisted():
             raise ValueError(f"The saved formula uses {unlisted}, which is not on the fixed list.")
         return expression
@@ -156,9 +171,7 @@ class Expression:
     @cached_property
     def _is_safe(self) -> bool:
         """Whether it has nothing to learn, and is known to work row by row."""
-        if self.code is None:
-            return True
-        return not self.captured and works_row_by_row(ast.parse(self.code, mode="eval").body)
+        return not self.captured and works_row_by_row(ast.parse(str(self.code), mode="eval").body)
 
     def _compute(self, data: Mapping[str, Vector]) -> Any:
         operands = self._operands(data)
@@ -207,12 +220,17 @@ def as_cells(values: Any) -> np.ndarray:
     return np.asarray(unwrapped(values.data if isinstance(values, C) else values))
 
 
+def _kind(values: Vector) -> str:
+    kind = pd.api.types.infer_dtype(getattr(values, "categories", values))
+    return "text" if kind == "string" else "numbers" * (kind in (*_NUMBERS, "boolean"))
+
+
 def _operand(values: Vector, name: str) -> pd.Series:
     """Copy a column for the code to use, with numbers as floats, which cannot wrap around."""
     kind = pd.api.types.infer_dtype(values)
     if kind == "boolean" and not pd.isna(values).any():
         values = np.asarray(values, dtype=bool)
-    elif kind in ("integer", "floating", "mixed-integer-float", "decimal", "integer-na", "empty"):
+    elif kind in _NUMBERS:
         numbers = read_column(values, f"Column {name!r}")
         if kind != "integer" or not (np.abs(np.asarray(numbers)) >= 2**53).any():
             values = numbers

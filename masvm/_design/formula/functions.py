@@ -21,18 +21,8 @@ KNOWN = FIXED | _SAVED
 
 _MEMBERS = {
     "np": ELEMENTWISE
-    | {
-        "absolute",
-        "add",
-        "arccos",
-        "arcsin",
-        "arcsinh",
-        "arctan",
-        "arctan2",
-        "arctanh",
-        "cbrt",
-        "ceil",
-    }
+    | {"absolute", "add", "arccos", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh"}
+    | {"cbrt", "ceil"}
     | {"clip", "cos", "cosh", "digitize", "expm1", "floor", "hypot", "inf", "isin", "isnan"}
     | {"logical_and", "logical_not", "logical_or", "maximum", "minimum", "nan_to_num", "power"}
     | {"reciprocal", "round", "sign", "sin", "sinh", "square", "tan", "tanh", "where"},

@@ -214,7 +214,7 @@ def _parse(formula: str, shown: str) -> Any:
         return _parser().get_ast(formula)
     except (FormulaicError, SyntaxError) as error:
         reason = str(error).partition("\n")[0]
-        raise ValueError(
-            f"The formula {shown!r} cannot be read: {reason} (A name with spaces or symbols "
-            "goes in backticks, as in `fixed acidity`.)"
-        ) from None
+        hint = "A name with spaces or symbols goes in backticks, as in `fixed acidity`."
+        if "`|`" in reason:
+            hint = "There are no random effects: write C(g), or pass groups= to fit."
+        raise ValueError(f"The formula {shown!r} cannot be read: {reason} ({hint})") from None

@@ -5,7 +5,6 @@ import builtins
 import re
 import sys
 import unicodedata
-from collections import ChainMap
 from collections.abc import Mapping
 from functools import cached_property
 from types import ModuleType
@@ -21,18 +20,12 @@ from masvm._design.source import Source, row_values
 from masvm._util.text import suggestion
 
 _QUOTED = re.compile(
-    r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|`([^`]*)`|\b(as|is)\.(?=\w+\s*\()|(%in%)"""
+    r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|`([^`]*)`|\b(as|is)\.(?=\w+\s*\()"""
+    r"|(%in%|%/?%|&&|\|\||!(?!=))|\bBoundary\.knots(?=\s*=)"
 )
 _ALIAS = re.compile(r"_quoted_(\d+)_")
+_ARITHMETIC = frozenset({"add", "radd", "sub", "rsub", "subtract", "diff", "dot"})
 _FILLERS = frozenset({"fillna", "isna", "isnull", "notna", "notnull", "isnan", "nan_to_num"})
-
-
-def caller_variables() -> Mapping[str, Any]:
-    """Return the variables of the nearest caller outside this package."""
-    frame = sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "masvm":
-        frame = frame.f_back
-    return ChainMap(frame.f_locals, frame.f_globals)
 
 
 class Scope:
@@ -51,10 +44,9 @@ class Scope:
             if match[3]:
                 return f"_r_{match[3]}_"
             if match[4]:
-                raise ValueError(
-                    "A formula has no %in%. Write b/a or a:b for a nested in b, and "
-                    "I(g.isin(['u', 'v'])) for membership."
-                )
+                raise ValueError(f"A formula has no {match[4]}. {ADVICE[match[4]]}")
+            if match[2] is None:
+                return "boundary_knots"
             self.quoted.append(match[2])
             return f"_quoted_{len(self.quoted) - 1}_"
 
@@ -140,6 +132,8 @@ class _Binder(ast.NodeTransformer):
                 if found := PLACEHOLDER.fullmatch(getattr(subject, "id", "")):
                     self.fills.append(self.columns[int(found[1])])
                     break
+        if isinstance(node.func, ast.Attribute) and node.func.attr in _ARITHMETIC:
+            node.func.value, node.args = counted(node.func.value), list(map(counted, node.args))
         called = self.value(node.func)
         return elementwise(called, node) if isinstance(called, np.ufunc) else node
 
@@ -164,6 +158,15 @@ class _Binder(ast.NodeTransformer):
         if isinstance(node.op, ast.Add | ast.Sub | ast.Div | ast.Pow):
             node.left, node.right = counted(node.left), counted(node.right)
         return node
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        sides = [node.left, *node.comparators]
+        if any(isinstance(getattr(side, "op", None), ast.BitAnd | ast.BitOr) for side in sides):
+            raise ValueError(
+                f"In {self.scope.show_quoted(ast.unparse(node))}, & and | would act before the "
+                "comparison, unlike in R. Put each comparison in brackets: (a > 0) & (b > 0)."
+            )
+        return self.generic_visit(node)
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
         self.generic_visit(node)
@@ -193,7 +196,8 @@ class _Binder(ast.NodeTransformer):
         if callable(self.scope.variables.get(name)):
             return self.variable(name)
         if name not in FIXED and not hasattr(builtins, name):
-            hint = ADVICE.get(name.removeprefix("_r_")) or suggestion(name, sorted(FIXED))
+            hint = f"Write np.{name}." if hasattr(np, name) else suggestion(name, sorted(FIXED))
+            hint = ADVICE.get(name.removeprefix("_r_"), hint)
             shown = self.scope.show_quoted(name)
             raise ValueError(f"The formula calls {shown!r}, which is not defined. {hint}")
         return ast.Name(name, ast.Load())

@@ -136,12 +136,15 @@ def cr(
     return partial(basis, values=values @ mix, bends=bends @ mix)
 
 
-def ns(x: Any, df: int | None = None, knots: Any = None) -> Learnt:
+def ns(
+    x: Any, df: int | None = None, knots: Any = None, boundary_knots: Any = (None, None)
+) -> Learnt:
     """Make R's natural cubic splines: B-splines combined to be straight at both bounds."""
     from scipy.interpolate import BSpline
 
-    x, low, high = _bounds(x, df, knots, None, None)
-    inner = _quantiles(x, (df or 1) - 1) if knots is None else np.unique(knots)
+    x, low, high = _bounds(x, df, knots, *boundary_knots)
+    inside = x[(x >= low) & (x <= high)]
+    inner = _quantiles(inside, (df or 1) - 1) if knots is None else np.unique(knots)
     knots = _increasing([low, *inner, high])
     splines = BSpline(np.pad(knots, 3, mode="edge"), np.eye(len(knots) + 2)[:, 1:], 3)
     mix = _null_space(splines([low, high], 2))
@@ -163,9 +166,8 @@ def _cubic(
     right = (x - knots[j])[:, None] / width
     left = 1 - right
     # Past the bounds the cubes drop out, which leaves a straight line.
-    curve = (left.clip(0, 1) ** 3 - left) * bends[j] + (right.clip(0, 1) ** 3 - right) * bends[
-        j + 1
-    ]
+    lower, upper = left.clip(0, 1) ** 3 - left, right.clip(0, 1) ** 3 - right
+    curve = lower * bends[j] + upper * bends[j + 1]
     return (left * values[j] + right * values[j + 1] + curve * width**2 / 6) * counted
 
 
