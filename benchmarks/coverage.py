@@ -2,6 +2,7 @@
 
 import argparse
 import warnings
+from functools import partial
 
 import numpy as np
 from timing import header, row
@@ -45,19 +46,22 @@ def measure(cases, samples, intervals):
 def sandwich(y, X):
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "There are no standard errors")
-        return masvm.LinearSVM(y, X).fit().conf_int()
+        return masvm.LinearSVM(y, X, class_weight=None).fit().conf_int()
 
 
-def bootstrap(y, X):
-    return masvm.MASVM(y, X).fit().bootstrap(100, n_jobs=1, progress=False).conf_int()
+def bootstrap(library, reps, y, X):
+    res = masvm.MASVM(y, X).fit(library=library, n_jobs=1, progress=False)
+    return res.bootstrap(reps, n_jobs=1, progress=False).conf_int()
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sandwich", type=int, default=2000, help="samples for each row")
     parser.add_argument("--bootstrap", type=int, default=150, help="samples for each row")
+    parser.add_argument("--reps", type=int, default=100, help="resamples of each")
+    parser.add_argument("--library", default="extended")
     args = parser.parse_args()
     if args.sandwich:
         measure(SANDWICH, args.sandwich, sandwich)
     if args.bootstrap:
-        measure(BOOTSTRAP, args.bootstrap, bootstrap)
+        measure(BOOTSTRAP, args.bootstrap, partial(bootstrap, args.library, args.reps))

@@ -19,7 +19,6 @@ MODELS = {
     "nested": (masvm.MASVM, {"library": "nested"}),
     "ridge": (masvm.LinearSVM, {"penalty": "l2", "alpha": 0.3}),
 }
-NORMAL = ndtri((np.arange(1000) + 0.5) / 1000)
 
 
 @dataclass
@@ -90,12 +89,13 @@ IN_TIME_ORDER = ["Model 2, p = 10", "Model 2, p = 200", "Noise, p = 50"]
 def truth(design, res):
     """A fit's measures in the population, by quadrature."""
     y, mass, mean, sd = design.scores(res.params.to_numpy())
-    scores = np.add.outer(mean, sd * NORMAL).ravel()
+    points = min(30_000 // len(y), 2000)
+    scores = np.add.outer(mean, sd * ndtri((np.arange(points) + 0.5) / points)).ravel()
     seen, probs = (res.predict(which=which).to_numpy() for which in ("score", "prob"))
     sure = np.abs(logit(probs)) > 25
     line = np.linalg.lstsq(np.c_[seen, np.ones(len(seen))][~sure], logit(probs[~sure]))[0]
-    probs, weight = expit(line[0] * scores + line[1]), mass.repeat(len(NORMAL))
-    found = two_class_measures(scores, probs, scores > res.threshold, y.repeat(len(NORMAL)), weight)
+    probs, weight = expit(line[0] * scores + line[1]), mass.repeat(points)
+    found = two_class_measures(scores, probs, scores > res.threshold, y.repeat(points), weight)
     return np.array([found[name] for name in MEASURES])
 
 
@@ -125,7 +125,7 @@ def cells(tables):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, default=100, help="for each design")
-    parser.add_argument("--models", nargs=2, choices=MODELS, default=["default", "ridge"])
+    parser.add_argument("--models", nargs=2, choices=MODELS, default=["default", "nested"])
     parser.add_argument("--cv", default="5", help="a number of folds, or 'time'")
     args = parser.parse_args()
     cv = TimeSeriesSplit(3) if args.cv == "time" else int(args.cv)
