@@ -195,6 +195,8 @@ class ValidationResults:
         """Plot the held-out ROC curve, or each class's against the rest, and return the axes.
 
         It pools the splits' standardised scores, so its area differs a little from the table's.
+        The point marks the predicted classes. Each split has its own threshold, so it may lie off
+        the curve.
         """
         return accuracy_plots.roc(ax, self._against_rest())
 

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -194,11 +192,11 @@ def test_a_cluster_draws_the_same_resamples(cluster):
     pd.testing.assert_frame_equal(remote.draws, res.bootstrap(6).draws, check_exact=True)
 
 
-def test_a_rule_that_is_not_linear_is_refused():
-    res = MASVM(*probit(4).sample(60, 2)).fit()
-    curved = replace(res._average.candidates, parts=[object()])
+@pytest.mark.parametrize("library", ["additive", "kernel"])
+def test_a_rule_that_is_not_linear_is_refused(library):
+    res = MASVM(*probit(4).sample(60, 2)).fit(library=library)
     with pytest.raises(ValueError, match="slopes of a linear rule"):
-        replace(res, _average=replace(res._average, candidates=curved)).bootstrap()
+        res.bootstrap()
 
 
 def test_columns_that_no_candidate_could_use_have_intervals_of_zero():

@@ -37,7 +37,8 @@ def linear(data, formula="y ~ a + b + g", **options):
 
 
 @pytest.mark.parametrize(
-    ("model", "options"), [(MASVM, {}), (MASVM, {"n_models": 2}), (LinearSVM, QUICK)]
+    ("model", "options"),
+    [(MASVM, {}), (MASVM, {"n_models": 2}), (MASVM, {"library": "kernel"}), (LinearSVM, QUICK)],
 )
 def test_each_fold_is_a_fit_to_the_raw_rows_of_the_others(data, model, options):
     def build(rows):
