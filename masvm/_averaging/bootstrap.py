@@ -18,6 +18,7 @@ from masvm._design import INTERCEPT
 from masvm._families.blending import in_cases
 from masvm._families.interface import Average
 from masvm._families.libraries import LIBRARIES, average
+from masvm._families.nested.family import nested_folds
 from masvm._families.settings import Settings
 from masvm._report.intervals import interval_frame
 from masvm._util.arrays import Floats, Ints
@@ -157,7 +158,10 @@ def bootstrap_average(
         f"A bootstrap of {reps:,} resamples",
         "Use fewer (reps=).",
     )
-    groups, folds = settings.groups, LIBRARIES[settings.library].folds(problem, settings)
+    groups, library = settings.groups, LIBRARIES[settings.library]
+    folds = (
+        nested_folds(problem, settings) if library.papers else library.folds(problem, settings, 1)
+    )
     if groups is not None and np.count_nonzero(np.bincount(groups, problem.weight)) < 3:
         raise ValueError("The bootstrap resamples whole groups, and two are too few.")
     splits = [split for split in (*folds.splits, folds.left_out) if split is not None]

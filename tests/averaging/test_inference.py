@@ -178,7 +178,7 @@ def test_the_bootstrap_of_a_sparse_matrix_is_that_of_the_dense_one(library):
 
 @pytest.mark.parametrize("library", ["nested", "extended"])
 def test_the_bootstrap_survives_few_groups(library):
-    res = MASVM(*probit(4).sample(60, 2)).fit(groups=np.arange(60) % 3, library=library)
+    res = MASVM(*probit(4).sample(60, 2)).fit(groups=np.arange(60) % 4, cv=2, library=library)
     assert (res.bootstrap(25).bse > 0).all()
     res = MASVM(*probit(4).sample(60, 2)).fit(groups=np.arange(60) % 2, library=library)
     with pytest.raises(ValueError, match="two are too few"):
