@@ -3,9 +3,11 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
 from masvm._averaging.model import MASVM
+from masvm._design.foreign import native
 from masvm._util.arrays import Floats
 from masvm._util.checks import choice
 
@@ -130,7 +132,7 @@ class MASVMClassifier(ClassifierMixin, BaseEstimator):
         if not isinstance(self.probability, bool | np.bool_):
             raise ValueError(f"probability must be True or False, not {self.probability!r}.")
         choice(self.missing, "missing", ("impute", "raise"))
-        X, y = validate_data(self, X, y, ensure_min_samples=2, **self._accepted)
+        X, y = validate_data(self, native(X), y, ensure_min_samples=2, **self._accepted)
         check_classification_targets(y)
         # scikit-learn pairs rows by position, whatever their index.
         weight, groups = (None if v is None else np.asarray(v) for v in (sample_weight, groups))
@@ -142,7 +144,7 @@ class MASVMClassifier(ClassifierMixin, BaseEstimator):
             options["cv"] = list(self.cv.split(X, y, groups))
         self._calibrated = options.pop("probability")
         model = _FrequencyWeighted(
-            y,
+            pd.Categorical(y),
             X,
             names=getattr(self, "feature_names_in_", None),
             missing=options.pop("missing"),
@@ -194,7 +196,7 @@ class MASVMClassifier(ClassifierMixin, BaseEstimator):
         With three or more classes, return the logarithm of each one's probability.
         """
         check_is_fitted(self, "results_")
-        X, res = validate_data(self, X, reset=False, **self._accepted), self.results_
+        X, res = validate_data(self, native(X), reset=False, **self._accepted), self.results_
         scores = res._score(res._encoder.encode(X, res._reads, sparse=True, fill_empty=True).X)
         if len(self.classes_) > 2:
             return scores

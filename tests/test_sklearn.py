@@ -115,3 +115,19 @@ def test_masks_as_splits_and_one_weight_for_all():
     by_masks = MASVMClassifier(cv=masks).fit(X, y, sample_weight=2.0)
     by_labels = MASVMClassifier(cv=folds).fit(X, y, sample_weight=np.full(90, 2))
     np.testing.assert_array_equal(by_masks.coef_, by_labels.coef_)
+
+
+def test_wrapped_frames_are_matched_by_name_or_refused():
+    narwhals = pytest.importorskip("narwhals")
+    y, X = probit(4).sample(60, 0)
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    model = MASVMClassifier().fit(frame, y)
+    np.testing.assert_array_equal(model.predict(narwhals.from_native(frame)), model.predict(frame))
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(narwhals.from_native(frame[list("dcba")]))
+
+
+def test_any_whole_numbers_can_be_classes():
+    codes = np.arange(64) % 16
+    X = codes[:, None] + np.random.default_rng(0).normal(0, 0.05, (64, 1))
+    assert MASVMClassifier().fit(X, 2000 + codes).score(X, 2000 + codes) > 0.9

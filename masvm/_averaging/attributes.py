@@ -44,11 +44,12 @@ class AveragedFit(TwoClassResults):
         problem, fitted, weights = task.problem, average.candidates, average.weights
         clipped, training = settings.weighting == "select", task.training
         rule = Rule.from_standardised(problem, weights @ fitted.coefs, fitted.columns, clipped)
-        parts = zip(weights.tolist(), fitted.parts, strict=False)
-        rule = replace(rule, parts=tuple((w, part) for w, part in parts if w and part is not None))
-        scores = (
-            rule.score(training.values(rule.reads)) if rule.parts else rule.training_scores(problem)
-        )
+        weighted = zip(weights.tolist(), fitted.parts, strict=False)
+        if parts := [(weight, part) for weight, part in weighted if weight and part is not None]:
+            rule = rule.with_parts(parts, training.values(rule.columns)[problem.weight > 0])
+            scores = rule.score(training.values(rule.reads))
+        else:
+            scores = rule.training_scores(problem)
         sigmoid = None
         if average.log_odds is not None:
             # Class weights multiply the odds that the weighting saw.

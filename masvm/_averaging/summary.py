@@ -30,8 +30,8 @@ _ORDERINGS = {
 }
 _TERMS_WIDTH = 32
 _FEW_SCORES = 5
-# A curve departs from a line by an SD of this much in log-odds, and this share of its own SD.
-_VISIBLE_BEND, _BENT_SHARE = 0.1, 0.2
+# In log-odds, the least SD about a line that is worth calling a curve.
+_VISIBLE_BEND = 0.15
 
 
 def summarise(res: AveragedFit, max_rows: int | None) -> Summary:
@@ -93,7 +93,7 @@ def _terms(res: AveragedFit, max_rows: int | None) -> Table:
     """Rank the terms of a rule that is not linear, and say which are curves."""
     effects, slope = res._effects, res._sigmoid.slope
     order = np.argsort(-effects.spread, kind="stable")
-    curved = (slope * effects.bend > _VISIBLE_BEND) & (effects.bend > _BENT_SHARE * effects.spread)
+    curved = slope * effects.bend > max(_VISIBLE_BEND, _chance_bend(res))
     names = [shorten(res._encoder.terms[term], _TERMS_WIDTH) for term in effects.terms]
     rows: list[list[object]] = [
         [names[k], effects.spread[k], effects.bend[k], "curved" if curved[k] else "straight"]
@@ -146,6 +146,15 @@ def _candidates(res: AveragedFit, max_rows: int | None) -> Table:
     return Table(title, headers, rows, "ll".ljust(len(headers), "r"))
 
 
+def _chance_bend(res: AveragedFit) -> float:
+    """Return the bend, in log-odds, whose Wald statistic is log n: BIC's price of one parameter."""
+    probs, weight = res._probs(res._held_out_scores), res._observed.sample_weight
+    rows = weight.sum() ** 2 / (weight @ weight)
+    return float(
+        np.sqrt(np.log(rows) / rows / np.average(probs * (1 - probs) + 1e-12, weights=weight))
+    )
+
+
 def _fit_to_width(terms: list[str]) -> str:
     """List as many terms as fit, and at least one."""
     lists = (listing(terms, limit) for limit in range(min(len(terms), _TERMS_WIDTH), 1, -1))
@@ -170,7 +179,11 @@ def _notes(res: AveragedFit) -> list[str]:
     elif any(fitted.exact):
         notes.append("The validation, k_bar and the rates are those of the nested candidates.")
     if res._rule.parts:
-        return [*notes, "The rule is not linear: params is only a part of it. See plot_terms()."]
+        return [
+            *notes,
+            "The rule is not linear, and params is only a part of it. A term is 'curved' if it "
+            "departs from a line by more than chance would explain. See plot_terms().",
+        ]
     return [*notes, "A term is 0 in candidates that lack it; the others make up its 'term weight'."]
 
 

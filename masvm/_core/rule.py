@@ -1,5 +1,6 @@
 """A fitted classifier on arrays: scores in the data's units, and classes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol, Self
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from masvm._core.problem import Problem
 from masvm._storage.codec import record
 from masvm._util.arrays import Floats, Ints, as_dense
+from masvm._util.memory import require_memory
 
 # Discrete data put many rows exactly on the boundary. Rounding must not choose their class.
 _ROUNDING = 1e-10
@@ -68,6 +70,9 @@ class Rule:
         Whether scores are clipped to [-1, 1], as MS-SVM's are.
     parts : tuple of (float, NonlinearPart)
         What is not linear in the design columns, each with its weight.
+    limits : ndarray, shape (2, len(columns)), or None
+        With `parts`, the columns' training ranges. Beyond them the linear part is flat, as the
+        parts are.
     """
 
     columns: Ints
@@ -78,6 +83,7 @@ class Rule:
     threshold: float = 0.0
     clipped: bool = False
     parts: tuple[tuple[float, NonlinearPart], ...] = ()
+    limits: Floats | None = None
 
     @classmethod
     def from_standardised(
@@ -114,15 +120,28 @@ class Rule:
         """The same rule without clipping."""
         return replace(self, clipped=False)
 
+    def with_parts(self, parts: Sequence[tuple[float, NonlinearPart]], training: Floats) -> Self:
+        """Add parts that are not linear, given the training rows' values of `columns`."""
+        limits = np.array([training.min(axis=0), training.max(axis=0)])
+        return replace(self, parts=tuple(parts), limits=limits)
+
+    def centred(self, values: Floats) -> Floats:
+        """Return what the slopes multiply, given values of `reads`."""
+        linear = pick(values, self.reads, self.columns)
+        return (linear if self.limits is None else linear.clip(*self.limits)) - self.centre
+
     def score(self, values: Any) -> Floats:
         """Score rows, given their dense or sparse values of `reads`. A NaN gives a NaN."""
-        linear = pick(values, self.reads, self.columns)
-        if isinstance(linear, np.ndarray):
-            scores = self.level + (linear - self.centre) @ self.slopes
+        if self.parts:
+            job = f"Scoring {values.shape[0]:,} rows by a rule that is not linear"
+            require_memory(32.0 * values.shape[0] * values.shape[1], job, "Pass fewer at a time.")
+            values = as_dense(values)
+        if isinstance(values, np.ndarray):
+            scores = self.level + self.centred(values) @ self.slopes
         else:
-            scores = self.intercept + linear @ self.slopes
+            scores = self.intercept + values @ self.slopes
         for weight, part in self.parts:
-            own = as_dense(pick(values, self.reads, part.columns))
+            own = pick(values, self.reads, part.columns)
             known = ~np.isnan(own).any(axis=1)
             scores[known] += weight * part.score(own[known])
             scores[~known] = np.nan

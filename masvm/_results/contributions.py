@@ -23,8 +23,7 @@ def owners(starts: Ints, columns: Ints) -> Ints:
 def by_column(rule: Rule, values: Floats) -> Floats:
     """Return what each of the rule's `reads` adds on its own, given complete rows of them."""
     added = np.zeros(values.shape)
-    linear = np.searchsorted(rule.reads, rule.columns)
-    added[:, linear] = (values[:, linear] - rule.centre) * rule.slopes
+    added[:, np.searchsorted(rule.reads, rule.columns)] = rule.centred(values) * rule.slopes
     for weight, part in rule.parts:
         if (own := part.by_column(pick(values, rule.reads, part.columns))) is not None:
             added[:, np.searchsorted(rule.reads, part.columns)] += weight * own

@@ -117,3 +117,24 @@ def test_calibration_and_precision_recall_plots(res):
     )
     area = average_precision_score(patients()["y"] == "yes", res.cv_probs)
     assert f"{area:.3f}" in res.plot_precision_recall().lines[0].get_label()
+
+
+@pytest.mark.parametrize("library", ["additive", "kernel"])
+def test_a_rule_that_is_not_linear_says_so_and_stays_flat_beyond_the_data(library, tmp_path):
+    data = patients(400).assign(bend=np.random.default_rng(5).uniform(-2, 2, 400))
+    data["y"] = data["y"].mask(data["bend"].abs() > 1.4, "yes")
+    res = MASVM.from_formula("y ~ .", data).fit(library=library)
+    terms = res.predict(data, "terms")
+    np.testing.assert_allclose(terms.sum(axis=1), res.predict(which="score"), atol=1e-9)
+    assert ("(kernel)" in terms) == (library == "kernel") and "linear part" in res.params.name
+    shapes = {row[0]: row[-1] for row in res.summary().tables[2].data[1:]}
+    assert (shapes["bend"], shapes["noise"], shapes["site"]) == ("curved", "straight", "straight")
+    edge, beyond = (res.predict(data.assign(age=age), "score") for age in (data["age"].max(), 1e6))
+    np.testing.assert_allclose(beyond, edge)
+    if library == "kernel":
+        with pytest.raises(ValueError, match="include_rows=True"):
+            res.save(tmp_path / "fit")
+    res.save(tmp_path / "fit", include_rows=library == "kernel")
+    loaded = masvm.load(tmp_path / "fit")
+    assert str(loaded.summary()) == str(res.summary())
+    pd.testing.assert_frame_equal(loaded.predict(data, "terms"), terms)
