@@ -1,8 +1,18 @@
-"""LinearSVM against a LinearSVC grid search and HiGHS, and the marginal filters."""
+"""LinearSVM against a LinearSVC grid search and HiGHS, on sparse data, and the marginal filters.
 
+python benchmarks/linear.py [DATA_FOLDER]
+
+The folder holds basehock.csv.gz, word counts from 20 Newsgroups with the label last.
+"""
+
+import sys
+import tracemalloc
 from functools import partial
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 from scipy.optimize import linprog
 from timing import duration, grid_search, header, race, row
 
@@ -47,8 +57,32 @@ def unpenalised():
         row((n, p), duration(ours), duration(peer), f"{peer / ours:.0f}")
 
 
+def hashed(n=20_000, p=2**20):
+    """Fifty hashed words to a row, of which five lean to its class."""
+    rng = np.random.default_rng(0)
+    y, words = rng.random(n) < 0.5, rng.integers(p, size=(n, 50))
+    words[:, :5] = 2 * rng.integers(100, size=(n, 5)) + (y[:, None] ^ (rng.random((n, 5)) < 0.25))
+    cells = np.arange(n).repeat(50), words.ravel()
+    return y, sparse.csr_array((np.ones(words.size), cells), (n, p))
+
+
+def sparse_designs(folder):
+    designs = [("Hashed", hashed(), [None, "l1", "l2"])]
+    if folder:
+        X = pd.read_csv(Path(folder) / "basehock.csv.gz")
+        designs.append(("Basehock", (X.pop(X.columns[-1]), X), ["l1"]))
+    header("Design", "(n, p)", "Penalty, tuned", "Time", "Peak of the arrays")
+    for name, (y, X), penalties in designs:
+        for penalty in penalties:
+            tracemalloc.start()
+            (seconds,) = race(fit(y, X, penalty), seconds=0.1)
+            peak = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+            row(name, X.shape, penalty, duration(seconds), f"{peak / 1e6:.0f} MB")
+
+
 def filters():
-    header("MASVM at (1000, 5000), by ordering", "Time")
+    header("Nested library at (1000, 5000), by ordering", "Time")
     y, X = masvm.simulate.probit(5000).sample(1000, 0)
     for order in "l1", *FILTERS:
         (seconds,) = race(
@@ -61,4 +95,5 @@ def filters():
 if __name__ == "__main__":
     tuned()
     unpenalised()
+    sparse_designs(sys.argv[1] if len(sys.argv) > 1 else None)
     filters()

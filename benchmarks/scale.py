@@ -1,7 +1,8 @@
 """How the default fit's time and memory grow with rows, columns, discreteness and threads.
 
-python benchmarks/scale.py [--huge]
+python benchmarks/scale.py [--huge] [--nested]
 
+--nested times the nested library instead.
 --huge adds the memory table, which takes a few minutes and needs Unix.
 """
 
@@ -31,8 +32,17 @@ def sample(n, p, kind="continuous"):
     return score > np.quantile(score, negative), X
 
 
+def predictable(n):
+    """The 48 dummies of twelve factors, of which three determine the class."""
+    levels = [6, 4, 8, 2, 7, 2, 2, 9, 2, 5, 4, 9]
+    codes = np.random.default_rng(0).integers(levels, size=(n, 12)).T
+    y = np.isin(codes[4], [0, 2, 3]) | (codes[7] == 4) | (codes[7] == 1) & (codes[3] == 1)
+    return y, np.hstack([np.eye(k)[code, 1:] for code, k in zip(codes, levels, strict=True)])
+
+
 def fit(data, n_jobs=1):
-    return MASVM(*data).fit(n_jobs=n_jobs, progress=False)
+    library = "nested" if "--nested" in sys.argv else "extended"
+    return MASVM(*data).fit(library=library, n_jobs=n_jobs, progress=False)
 
 
 def peak_memory(n, p):
@@ -46,9 +56,13 @@ def peak_memory(n, p):
 
 
 def main():
-    header("n = 10,000, p = 20", "n = 100,000", "Ratio")
-    small, large = race(*(partial(fit, sample(n, 20)) for n in (10_000, 100_000)), seconds=6)
-    row(duration(small), duration(large), f"{large / small:.1f}")
+    header("(n, p)", "Time", "Ten times the rows", "Ratio")
+    for n, p in (10_000, 20), (800, 200):
+        small, large = race(*(partial(fit, sample(rows, p)) for rows in (n, 10 * n)), seconds=6)
+        row((n, p), duration(small), duration(large), f"{large / small:.1f}")
+
+    header("Dummies that determine the class", "Time")
+    row((2849, 48), duration(*race(partial(fit, predictable(2849)))))
 
     header("(n, p)", "Continuous", *(f"{kind.capitalize()}, relative" for kind in KINDS[1:]))
     for shape in [(200, 1600), (1000, 5000), (2000, 40), (30_000, 12)]:

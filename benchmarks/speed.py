@@ -1,4 +1,4 @@
-"""MASVM against HiGHS and against a tuned L1 LinearSVC, on one thread.
+"""The nested library against HiGHS and against a tuned L1 LinearSVC, on one thread.
 
 python benchmarks/speed.py
 """
@@ -14,7 +14,7 @@ from masvm.simulate import probit
 
 
 def ours(y, X, **options):
-    return MASVM(y, X).fit(n_jobs=1, progress=False, **options)
+    return MASVM(y, X).fit(library="nested", n_jobs=1, progress=False, **options)
 
 
 def every_refit(y, X):
@@ -29,7 +29,7 @@ for n, K in [(200, 14), (800, 11), (5000, 30)]:
     difference = np.abs(fit().cv_margins.to_numpy() - every_refit(y, X)).max()
     row((n, K), duration(own), duration(peer), f"{peer / own:.0f}", f"{difference:.0e}")
 
-header("Default fit, (n, p)", "masvm", "Grid search", "Times faster")
+header("Nested library, (n, p)", "masvm", "Grid search", "Times faster")
 for n, p in [(100, 400), (200, 1600), (1000, 5000)]:
     y, X = probit(p).sample(n, 11)
     own, peer = race(partial(ours, y, X), partial(grid_search, y, X))

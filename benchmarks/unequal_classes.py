@@ -1,10 +1,11 @@
-"""class_weight="auto" against the paper's unweighted fit and logistic regression.
+"""class_weight="auto" against no class weights, in the nested library and LinearSVM.
 
 Usage: python benchmarks/unequal_classes.py [DATA_FOLDER]
 
 The folder holds winequality-red.original.csv, from the UCI Wine Quality data.
 """
 
+import itertools
 import sys
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from timing import header, row
 import masvm
 
 REPS = 40
+COLUMNS = ["Nested", "Nested, `None`", "`LinearSVM`", "`LinearSVM`, `None`", "Logistic"]
 
 
 def simulated(share, shift, n, rare_flag=False):
@@ -44,10 +46,12 @@ def red_wine(folder):
 
 
 def figures(X, X_test, y, y_test):
-    """The test error and AUC of "auto", of no class weights, and of logistic regression."""
+    """The test error and AUC of each of `COLUMNS`, and the error of a constant."""
+    models = [(masvm.MASVM, {"library": "nested"}), (masvm.LinearSVM, {})]
     found = []
-    for class_weight in ("auto", None):
-        test = masvm.MASVM(y, X, class_weight=class_weight).fit(n_jobs=1).evaluate(X_test, y_test)
+    for (model, options), class_weight in itertools.product(models, ("auto", None)):
+        fit = model(y, X, class_weight=class_weight).fit(n_jobs=1, **options)
+        test = fit.evaluate(X_test, y_test)
         found += [100 * test["error"], test["auc"]]
     logistic = make_pipeline(StandardScaler(), LogisticRegression(C=1e6)).fit(X, y)
     area = roc_auc_score(y_test, logistic.decision_function(X_test))
@@ -64,8 +68,8 @@ problems = {
 if len(sys.argv) > 1:
     problems["Red wine, quality >= 7, half splits"] = red_wine(sys.argv[1])
 
-header("Test error in % / AUC", '`"auto"`', "`None`", "Logistic", "Constant")
+header("Test error in % / AUC", *COLUMNS, "Constant")
 for name, split in problems.items():
     means = np.mean([figures(*split(seed)) for seed in range(REPS)], axis=0)
-    pairs = [f"{error:.1f} / {area:.3f}" for error, area in means[:6].reshape(3, 2)]
-    row(name, *pairs, f"{means[6]:.1f}")
+    pairs = [f"{error:.1f} / {area:.3f}" for error, area in means[:-1].reshape(-1, 2)]
+    row(name, *pairs, f"{means[-1]:.1f}")

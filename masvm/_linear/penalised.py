@@ -10,7 +10,7 @@ import numpy as np
 from masvm._core.matrix import DenseMatrix, SparseMatrix
 from masvm._core.problem import Problem
 from masvm._families.nested.crossval import fit_candidate, require_solver
-from masvm._linear.columns import MANY_COLUMNS, working_problem
+from masvm._linear.columns import working_problem
 from masvm._solvers._sparse_path import SparseL1Solver
 from masvm._solvers.intercept import shift_to_middle
 from masvm._storage.codec import record
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 PENALTIES = ("l1", "l2", "scad", "mcp")
 # A path's time grows as the cube of its slopes.
 MOST_SLOPES = 1000
+_MANY_COLUMNS = 50
 
 # Multiples of the alpha at which slopes appear. With few columns, little changes past a tenth.
 _FINE_GRID = np.logspace(0, -3, 55)
@@ -74,7 +75,7 @@ class Tracer:
         self, problem: Problem, penalty: SlopePenalty, workers: Workers, keep: Sequence[int] = ()
     ) -> None:
         self.penalty, self.workers = penalty, workers
-        self.has_many_columns = problem.Z.shape[1] > MANY_COLUMNS
+        self.has_many_columns = problem.Z.shape[1] > _MANY_COLUMNS
         self.problem, self._columns = working_problem(problem, penalty.name not in (None, "l2"))
         self._penalised = ~np.isin(self._columns, problem.columns_of(keep))
         self._kept = np.flatnonzero(~self._penalised)

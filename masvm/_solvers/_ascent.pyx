@@ -32,7 +32,7 @@ cdef class Ascent:
     def __init__(self, rows, lengths, free, y, bounds, dual, coefs):
         self.lengths, self.free, self.y, self.bounds = lengths, free, y, bounds
         self.dual, self.coefs = dual, coefs
-        self.penalty = 0.1 * lengths.mean() / len(coefs)
+        self.penalty = 0.1 * lengths.sum() / len(lengths) / len(coefs)
         self.sparse = not isinstance(rows, np.ndarray)
         if self.sparse:
             self.values, self.row_start = rows.data, np.asarray(rows.indptr, np.intp)

@@ -21,10 +21,10 @@ def dense(A: Floats | csr_array) -> Floats:
 def gram_matrix(A: Floats | csr_array, poll: Callable[[], None]) -> Floats:
     """Return A A' as an array."""
     # A sparse product takes some twenty times as long over each multiplication.
-    n, step = A.shape[0], _piece(A.size * (1 if isinstance(A, np.ndarray) else 20))
-    if step >= n:
+    n, work = A.shape[0], A.size * (1 if isinstance(A, np.ndarray) else 20)
+    if n * work <= _WORK_BETWEEN_POLLS:
         return dense(A @ A.T)
-    gram = np.empty((n, n))
+    gram, step = np.empty((n, n)), _piece(work)
     for start in range(0, n, step):
         poll()
         rows = slice(start, start + step)
@@ -35,19 +35,30 @@ def gram_matrix(A: Floats | csr_array, poll: Callable[[], None]) -> Floats:
 
 def solve_definite(matrix: Floats, sides: Floats, poll: Callable[[], None]) -> Floats:
     """Solve matrix @ x = sides by Cholesky's method, which overwrites the matrix."""
+    if len(matrix) ** 3 <= 4 * _WORK_BETWEEN_POLLS:
+        _, solution, failed = lapack.dposv(matrix.T, sides, lower=True, overwrite_a=True)
+    else:
+        failed = _factor_in_pieces(matrix, poll)
+        solution, _ = lapack.dpotrs(matrix.T, sides, lower=True)
+    if failed:
+        raise RuntimeError("the L2 SVM met a singular Newton system")
+    return solution
+
+
+def _factor_in_pieces(matrix: Floats, poll: Callable[[], None]) -> bool:
+    """Put the Cholesky factor in the upper triangle. Return whether that failed."""
     step = _piece(matrix.size / 4)
     for start in range(0, len(matrix), step):
         poll()
         done, rows, later = slice(start), slice(start, start + step), slice(start + step, None)
-        if start:
-            matrix[rows, start:] -= matrix[done, rows].T @ matrix[done, start:]
-        factor, failed = lapack.dpotrf(matrix[rows, rows].T, lower=True, overwrite_a=True)
+        matrix[rows, start:] -= matrix[done, rows].T @ matrix[done, start:]
+        factor, failed = lapack.dpotrf(matrix[rows, rows].T, lower=True)
         if failed:
-            raise RuntimeError("the L2 SVM met a singular Newton system")
+            return True
         matrix[rows, rows] = factor.T
         if start + step < len(matrix):
             matrix[rows, later] = solve_triangular(factor, matrix[rows, later], lower=True)
-    return lapack.dpotrs(matrix.T, sides, lower=True)[0]
+    return False
 
 
 def pivoted_root(gram: Floats, poll: Callable[[], None]) -> tuple[Floats, Ints]:

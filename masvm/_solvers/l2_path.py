@@ -140,11 +140,11 @@ class L2Solver:
             else:
                 point, converged = self._ascend(problem, self._wide, point)
                 point = point if converged else problem.solve(point)
-            fit = np.append(point.intercept, point.slopes)
+            fit = np.concatenate([[point.intercept], point.slopes])
             # With unequal classes the optimum is often a constant. Rounding must not rank rows.
             if np.abs(fit[1 + free :]).max(initial=0) * max(alpha, 1) <= 100 * TOLERANCE:
                 fit[1 + free :] = 0
-            fit[0] *= fit[1:].any()
+                fit[0] *= bool(free)
             fit[0] += shift_to_middle(fit[0] + X @ fit[1:], y, share)
             yield fit
 
@@ -154,7 +154,7 @@ class L2Solver:
         """Try coordinate ascent for about as long as the method of multipliers would take."""
         y, share, free = problem.y, problem.share, problem.free
         dual, bounds = share * start.dual, share * problem.bound
-        lead = np.append(start.intercept, start.slopes[:free])
+        lead = np.concatenate([[start.intercept], start.slopes[:free]])
         ascent = Ascent(rows, self._lengths, self._lead, y, bounds, dual, lead)
         for _ in range(_MOST_RUNS):
             problem.poll()

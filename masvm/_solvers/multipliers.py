@@ -72,7 +72,7 @@ class RidgeProblem:
         for _ in range(_MAX_ROUNDS):
             point, steps = self._round(point, shortfall, stiffness, ridge)
             settled = np.abs(point.dual - start.dual).max() <= TOLERANCE * stiffness
-            travel = np.abs(point.slopes[free] - start.slopes[free]).max(initial=0)
+            travel = self.free and np.abs(point.slopes[free] - start.slopes[free]).max()
             if settled and travel <= TOLERANCE + 1e-13 * (self.share @ point.dual) / weak:
                 return point
             start = point
@@ -94,19 +94,22 @@ class RidgeProblem:
     ) -> tuple[Point, int]:
         """Return the smoothed problem's optimum and the Newton steps taken. Updates `shortfall`."""
         intercept, slopes, dual = point
-        anchor = np.where(np.arange(len(slopes)) < self.free, slopes, 0)
+        free = self.free
         level = dual + stiffness * shortfall * (self.share > 0)
         rows = Levels(self.y, self.share, level, shortfall, self.bound, stiffness)
         for steps in range(1, _MAX_STEPS):
             self.poll()
             forces, imbalance, total, corner = rows.pull()
-            gradient = ridge * (slopes - anchor) - forces @ self.X
+            pull = forces @ self.X
+            gradient = slopes - pull
+            if free:
+                gradient[:free] = ridge[:free] * (slopes - point.slopes)[:free] - pull[:free]
             if len(corner):
                 gram = self.gram
                 if gram is not None:
                     gram = gram[corner].take(corner, axis=1) if len(corner) <= len(ridge) else None
                 curvature = stiffness * self.share[corner]
-                system = NewtonSystem(self.X[corner], gram, curvature, ridge, self.free, self.poll)
+                system = NewtonSystem(self.X[corner], gram, curvature, ridge, free, self.poll)
                 shift, direction = system.step(imbalance, gradient)
             elif abs(imbalance) <= 1e-13 * total:
                 shift, direction = 0, -gradient / ridge
@@ -116,7 +119,7 @@ class RidgeProblem:
                 shift, direction = imbalance / total, np.zeros(len(ridge))
             rate = float(gradient @ direction) - imbalance * shift
             # Along a flat direction of the free slopes, rounding error alone makes a long step.
-            done = rate >= -1e-14 * total * np.abs(direction[: self.free]).sum()
+            done = rate >= (-1e-14 * total * np.abs(direction[:free]).sum() if free else 0)
             if not done:
                 newton = len(corner) > 0 or shift == 0
                 bend = float(direction @ (ridge * direction))

@@ -49,20 +49,22 @@ class NewtonSystem(NamedTuple):
 
     def _in_rows(self, imbalance: float, gradient: Floats) -> tuple[float, Floats]:
         free, rows = self.free, self.rows
-        lead = np.ones((len(self.curvature), 1 + free))
+        sides = np.ones((len(self.curvature), 2 + free), order="F")
         if free:
-            lead[:, 1:], rows = dense(rows[:, :free]), rows[:, free:]
-        sides = np.column_stack([rows @ gradient[free:], lead])
+            sides[:, 2:], rows = dense(rows[:, :free]), rows[:, free:]
+        sides[:, 0] = rows @ gradient[free:]
         if self.gram is None:
             solved = self._solve(rows, 1 / self.curvature, sides)
         else:
             solved = self._factor(self.gram, 1 / self.curvature, sides)
         forced, even = solved[:, 0], solved[:, 1:]
-        if free:
-            wanted = forced @ lead + np.append(imbalance, -gradient[:free])
-            steps = self._factor(lead.T @ even, np.append(0, self.ridge[:free]), wanted)
-        else:
-            steps = (imbalance + forced.sum()) / even.sum(axis=0)
+        if not free:
+            pull, give = np.add.reduce(solved)
+            shift = (imbalance + pull) / give
+            return shift, (forced - shift * even[:, 0]) @ rows - gradient
+        lead = sides[:, 1:]
+        wanted = forced @ lead + np.append(imbalance, -gradient[:free])
+        steps = self._factor(lead.T @ even, np.append(0, self.ridge[:free]), wanted)
         penalised = (forced - even @ steps) @ rows - gradient[free:]
         return steps[0], np.concatenate([steps[1:], penalised])
 
@@ -96,6 +98,7 @@ class NewtonSystem(NamedTuple):
 
     def _factor(self, matrix: Floats, ridge: Floats, sides: Floats) -> Floats:
         """Solve (matrix + diag(ridge)) x = sides for a semidefinite matrix, and overwrite it."""
-        diagonal = np.einsum("ii->i", matrix)
+        matrix = np.ascontiguousarray(matrix)
+        diagonal = matrix.reshape(-1)[:: len(matrix) + 1]
         diagonal += np.maximum(ridge, 1e-13 * diagonal)
         return solve_definite(matrix, sides, self.poll)

@@ -77,13 +77,16 @@ def test_noise_has_a_cv_loss_near_one_only_when_cross_fitted():
     models = [
         MASVM(*simulate.probit(400, beta=[]).sample(100, s), class_weight=None) for s in range(20)
     ]
-    assert 0.9 < np.mean([model.fit().cv_loss for model in models]) < 1.1
+    assert 0.9 < np.mean([model.fit(library="nested").cv_loss for model in models]) < 1.1
     assert np.mean([model.fit(order_folds=None).cv_loss for model in models]) < 0.7
 
 
 def test_accuracy_on_model_2():
     design = simulate.probit(800)
-    errors = [design.error_rate(MASVM(*design.sample(200, s)).fit().params) for s in range(30)]
+    errors = [
+        design.error_rate(MASVM(*design.sample(200, s)).fit(library="nested").params)
+        for s in range(30)
+    ]
     assert np.mean(errors) == pytest.approx(0.1172, abs=0.005)
 
 
@@ -169,9 +172,9 @@ def test_a_row_of_weight_zero_is_as_good_as_absent():
     y, X = simulate.probit(40).sample(90, 0)
     weight = np.arange(90) % 3 * 1.0
     used = weight > 0
-    absent = MASVM(y[used], X[used], sample_weight=weight[used]).fit()
+    absent = MASVM(y[used], X[used], sample_weight=weight[used]).fit(library="nested")
     np.testing.assert_allclose(
-        MASVM(y, X, sample_weight=weight).fit().params, absent.params, atol=1e-9
+        MASVM(y, X, sample_weight=weight).fit(library="nested").params, absent.params, atol=1e-9
     )
 
 

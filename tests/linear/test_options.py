@@ -72,7 +72,7 @@ def test_standard_errors_and_the_one_standard_error_rule(penalty):
 
 
 @pytest.mark.parametrize("penalty", [None, *PENALTIES])
-@pytest.mark.parametrize("shape", [(60, 300), (300, 70), (80, 10)])
+@pytest.mark.parametrize("shape", [(60, 500), (260, 240), (80, 10)])
 def test_a_sparse_design_gives_the_dense_fit(penalty, shape, tmp_path):
     y, X = words(*shape, 0.8)
     X[:, -1], X[0], y[0] = 0, X[1], -y[1]
