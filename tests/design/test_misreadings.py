@@ -358,6 +358,22 @@ def test_a_comparison_refuses_a_column_that_changed_between_numbers_and_text(
     assert_array_equal(encoder.encode(same).X, columns(f"a + {term}"))
 
 
+@pytest.mark.parametrize("term", ["I(k.astype(float))", "pd.to_numeric(k)"])
+def test_a_term_that_converts_takes_text_or_numbers(term):
+    res = fit(f"a + {term}", DATA.astype({"k": str}))
+    assert_allclose(scores(res, DATA), scores(fit("a + k"), DATA))
+
+
+@pytest.mark.parametrize("dtype", [object, "string", "category"])
+@pytest.mark.parametrize("term", ["I(g == 'p')", "I(g == ' p')", "I(g.isin(['p', 'z']))"])
+def test_a_comparison_ignores_padding_as_a_factor_does(term, dtype):
+    padded = DATA.assign(g=DATA.g.mask(DATA.s1, " " + DATA.g).astype(dtype))
+    for old, new in [(padded, DATA), (DATA, padded)]:
+        built = Inputs.from_formula(f"y ~ {term}", old).design()
+        assert_array_equal(built.X[:, 0], DATA.g == "p")
+        assert_array_equal(built.encoder.encode(new).X, built.X)
+
+
 def test_long_identifiers_in_records_stay_apart():
     rows = [{"y": k % 2, "a": k, "id": 10**18 + k // 3 if k else None} for k in range(N)]
     assert Inputs.from_formula("y ~ .", rows).design("id").groups.max() == 39

@@ -5,6 +5,7 @@ import importlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache
+from itertools import zip_longest
 from types import CodeType, ModuleType
 from typing import Any, Self
 
@@ -12,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from masvm._design.blocks import Gaps
-from masvm._design.columns import Vector, odd_cell, read_column
+from masvm._design.columns import Vector, odd_cell
 from masvm._design.formula.batches import same_in_batches
 from masvm._design.formula.freezing import Freezer
 from masvm._design.formula.functions import (
@@ -23,12 +24,11 @@ from masvm._design.formula.functions import (
     fixed,
     works_row_by_row,
 )
+from masvm._design.formula.operands import kind_of, operand, require_kind, tidy_constants
 from masvm._design.names import quoted
 from masvm._storage.codec import record
 from masvm._util.arrays import Mask
 from masvm._util.text import brief, examples
-
-_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "integer-na", "empty")
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Expression:
     rowwise : bool
         False if a row's value depends on the other rows, so that it has none for new data.
     kinds : tuple of str
-        What each column held in training: "numbers", "text" or "" for anything else.
+        What each column held in training: see `kind_of`. Empty if the code takes any kind.
     """
 
     name: str
@@ -104,28 +104,27 @@ class Expression:
         """Fix all that it takes from the training rows or the caller; also return its values."""
         if self.code is None:
             return self, data[self.name]
-        kinds = () if self.keeps_values else tuple(_kind(data[name]) for name in self.columns)
-        if self._is_safe:
-            return replace(self, kinds=kinds), self._compute(data)
+        learnt = self if self._is_safe else self._frozen(data)
+        # Code that we do not know, or that converts, gets the cells as they come.
+        if learnt._is_safe and not self.keeps_values and ".astype(" not in self.code:
+            kinds = tuple(kind_of(data[name]) for name in self.columns)
+            learnt = replace(learnt, code=tidy_constants(str(learnt.code)), kinds=kinds)
+        values = learnt._compute(data)
+        return replace(learnt, rowwise=learnt._is_rowwise(data, values)), values
+
+    def _frozen(self, data: Mapping[str, Vector]) -> Self:
         freezer = Freezer(self._run, self._operands(data), self.captured)
         tree = freezer.visit(ast.parse(str(self.code), mode="eval"))
         names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
         captured = {name: value for name, value in self.captured.items() if name in names}
-        learnt = replace(self, code=ast.unparse(tree), captured=captured, kinds=kinds)
-        values = learnt._compute(data)
-        return replace(learnt, rowwise=learnt._is_rowwise(data, values)), values
+        return replace(self, code=ast.unparse(tree), captured=captured)
 
     def evaluate(self, data: Mapping[str, Vector]) -> Any:
         """Compute the variable on rows that have no gaps."""
         if self.code is None:
             return data[self.name]
         for name, kind in zip(self.columns, self.kinds, strict=False):
-            # Otherwise k == 1 would be false in every row that has "1".
-            if kind and _kind(data[name]) != kind and not pd.isna(data[name]).all():
-                raise ValueError(
-                    f"{self.what} needs {kind} in column {name!r}, as in training, but it has "
-                    f"{odd_cell(pd.Series(data[name]).dropna().tolist())}."
-                )
+            require_kind(data[name], kind, name, self.what)
         if self.rowwise and self._is_rowwise(data, values := self._compute(data)):
             return values
         raise ValueError(
@@ -185,7 +184,8 @@ class Expression:
             ) from error
 
     def _operands(self, data: Mapping[str, Vector]) -> dict[str, pd.Series]:
-        return {f"_{k}": _operand(data[name], name) for k, name in enumerate(self.columns)}
+        columns = enumerate(zip_longest(self.columns, self.kinds))
+        return {f"_{k}": operand(data[name], name, kind) for k, (name, kind) in columns}
 
     def _hint(self, operands: Mapping[str, pd.Series]) -> str:
         if " ^ " in str(self.code):
@@ -218,23 +218,6 @@ def unwrapped(values: Any) -> Any:
 def as_cells(values: Any) -> np.ndarray:
     """Return whatever an expression gave as an array."""
     return np.asarray(unwrapped(values.data if isinstance(values, C) else values))
-
-
-def _kind(values: Vector) -> str:
-    kind = pd.api.types.infer_dtype(getattr(values, "categories", values))
-    return "text" if kind == "string" else "numbers" * (kind in (*_NUMBERS, "boolean"))
-
-
-def _operand(values: Vector, name: str) -> pd.Series:
-    """Copy a column for the code to use, with numbers as floats, which cannot wrap around."""
-    kind = pd.api.types.infer_dtype(values)
-    if kind == "boolean" and not pd.isna(values).any():
-        values = np.asarray(values, dtype=bool)
-    elif kind in _NUMBERS:
-        numbers = read_column(values, f"Column {name!r}")
-        if kind != "integer" or not (np.abs(np.asarray(numbers)) >= 2**53).any():
-            values = numbers
-    return pd.Series(values, copy=True)
 
 
 @lru_cache(maxsize=512)
