@@ -19,8 +19,11 @@ def check_cv(design: Design, cv: Any) -> str | int | Ints:
     if isinstance(cv, int | float | np.number):
         return whole_number(cv, "cv", 2)
     if hasattr(cv, "split") and not isinstance(cv, str | bytes):
-        splits = cv.split(np.empty((len(design.codes), 1)), design.codes, design.groups)
-        labels = _partition(splits, len(design.codes))
+        # A splitter counts the user's rows. A dropped one borrows a neighbour's class and group.
+        rows = np.maximum(design.kept.cumsum() - 1, 0)
+        groups = None if design.groups is None else design.groups[rows]
+        splits = cv.split(np.empty((len(rows), 1)), design.codes[rows], groups)
+        labels = _partition(splits, len(rows))[design.kept]
     elif is_list(cv):
         labels = _labels(design, cv)[design.kept]
     else:

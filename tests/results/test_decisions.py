@@ -9,7 +9,7 @@ from helpers.frames import patients
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics
-from sklearn.model_selection import KFold, ShuffleSplit
+from sklearn.model_selection import KFold, PredefinedSplit, ShuffleSplit
 
 import masvm
 from masvm import MASVM, LinearSVM
@@ -129,10 +129,10 @@ def test_evaluate_says_when_the_rows_are_the_training_rows(res):
 
 @pytest.mark.parametrize("model", [MASVM, LinearSVM])
 def test_splitters_and_splits_are_folds(model):
-    data, folds = patients(90), np.arange(90) // 30
+    data, folds = patients(90, missing=0.1), np.arange(90) // 30
     model = model.from_formula("y ~ .", data)
     masks = [(folds != fold, folds == fold) for fold in range(3)]
-    for cv in (KFold(3), KFold(3).split(data), masks):
+    for cv in (KFold(3), KFold(3).split(data), PredefinedSplit(folds), masks):
         pd.testing.assert_series_equal(model.fit(cv=cv).cv_scores, model.fit(cv=folds).cv_scores)
     with pytest.raises(ValueError, match="exactly one test set"):
         model.fit(cv=ShuffleSplit(3, random_state=0))
