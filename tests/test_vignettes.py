@@ -4,6 +4,7 @@ Each has a test named ``test_<file>``, which gets its variables from the fixture
 """
 
 import pickle
+import re
 import runpy
 import sys
 from pathlib import Path
@@ -44,10 +45,76 @@ def test_every_vignette_has_a_test():
 
 
 def test_quickstart(names):
-    assert names.figures["auc"] > 0.95
-    assert abs(names.figures["error"] - names.res.cv_error) < 0.05
-    assert names.res.standardized_params.iloc[1:].abs().idxmax() == "PID"
-    assert names.res.params["ClinLR"] < 0
+    res, figures = names.res, names.figures
+    assert res.cv_error < 0.12 and res.cv_loss < res.null_loss / 3
+    nested = res.model_table.query("family == 'nested'")["cv_loss"]
+    assert res.order[0] == "PID" and nested.iloc[0] - 0.1 < nested.min() < nested.iloc[0]
+    assert res.family_weights.max() < 0.9
+    assert res.standardized_params.iloc[1:].abs().idxmax() == "PID"
+    assert res.params["ClinLR"] < 0
+    assert figures["auc"] > 0.95 and 0.01 < figures["error"] - res.cv_error < 0.06
+    assert names.checked.table.loc["auc", "lower"] > 0.9
+
+
+def test_risk_model(names):
+    assert names.plots == 2
+    res, slopes = names.res, names.res.standardized_params
+    assert res.n_dropped == 0 and "housing[missing]" in slopes
+    assert slopes["income[missing]"] > 4 * slopes.filter(like="region").abs().max()
+    assert abs(res.cv_error - (names.loans["outcome"] == "default").mean()) < 0.02
+    nested = res.model_table["family"] == "nested"
+    assert np.allclose(res.model_params[nested].iloc[:, 1:], 0)
+    assert res.weights[nested].sum() < 0.25
+    assert names.gain["lower"]["auc"] > 0 > names.gain["upper"][["brier", "log_loss"]].max()
+    held_out = names.held_out.assign(event=names.held_out["observed"] == "default")
+    fifths = held_out.groupby(pd.qcut(held_out["prob"], 5), observed=True)[["prob", "event"]].mean()
+    assert np.allclose(fifths["prob"], fifths["event"], atol=0.05)
+
+    half, costly, sensitive = (row for _, row in names.tested.iterrows())
+    assert half["error"] < costly["error"] < sensitive["error"] and half["sensitivity"] < 0.3
+    assert costly["cost"] < 0.85 * half["cost"]
+    assert sensitive["sensitivity"] == pytest.approx(0.9, abs=0.04)
+    assert names.checked.table["lower"]["auc"] < half["auc"] < names.checked.table["upper"]["auc"]
+    expected = [costly["sensitivity"], 1 - costly["specificity"]]
+    assert np.allclose(names.flagged[["default", "repaid"]], expected, atol=0.07)
+    terms = names.reasons.drop("Intercept")
+    assert set(terms.nlargest(2).index) == {"log(income)", "log(amount)"}
+    assert terms["arrears"] < 0 and names.reasons.sum() > names.chosen.threshold
+
+
+def test_several_classes(names):
+    assert names.plots == 2 and len(names.res.pairs) == 45
+    assert names.res.cv_error < 0.06 and names.figures["error"] < 0.06
+    assert np.allclose(names.probs.sum(axis=1), 1)
+    images, error = names.by_confidence["images"], names.by_confidence["error"]
+    assert images.iloc[-1] > 0.7 * images.sum() and error.iloc[-1] < 0.015
+    assert (images * error).iloc[-1] < (images * error).sum() / 2
+    _, columns = np.unravel_index(np.argsort(names.slopes, axis=None)[-3:], (8, 8))
+    assert (columns <= 3).all()
+
+
+def test_sparse_text(names):
+    assert names.plots == 1 and names.filled < 0.03
+    table = names.res.model_table
+    assert table["weight"][table["columns"] >= 100].sum() > 0.6
+    assert (names.res.params[["test", "sample", "distribution"]] > 0).all()
+    assert names.tested["auc"]["default"] > max(0.97, names.tested["auc"]["nested"] + 0.02)
+    assert names.probs.iloc[0] > 0.8 and names.probs.iloc[1] < 0.2
+
+
+def test_curves_and_kernels(names):
+    assert names.plots == 2
+    assert names.curved.family_weights["additive"] > 0.7
+    assert re.search(r"^sodium .* curved$", str(names.curved.summary()), re.MULTILINE)
+    grid = pd.DataFrame({"age": [40, 60, 80], "sodium": [130, 140, 150], "weight": [60, 75, 90]})
+    terms = names.curved.predict(grid, which="terms")
+    assert terms["sodium"][[0, 2]].min() > terms["sodium"][1] + 1
+    assert terms["age"].is_monotonic_increasing and np.ptp(terms["weight"]) < 0.5
+    auc = names.patients["auc"]
+    assert auc["additive"] > auc["extended"] + 0.1 and abs(auc["kernel"] - auc["additive"]) < 0.015
+    error = names.signs["error"]
+    assert error[["extended", "additive"]].min() > 0.4
+    assert max(error["kernel"], names.product["error"]) < 0.2
 
 
 def test_lesson(names):
@@ -75,10 +142,17 @@ def test_optimality(names):
 
 
 def test_high_dimensions(names):
-    means = names.table.groupby("ordering").mean()
-    assert means["true loss"].min() >= 1
-    assert means["CV loss"]["ordered on all rows"] < 0.7 < 0.9 < means["CV loss"]["cross-fitted"]
-    separable = pd.DataFrame(names.candidates).query("separable")
+    assert names.plots == 1
+    slopes = names.res.standardized_params.iloc[1:].abs().sort_values(ascending=False)
+    assert set(slopes.index[:4]) == {"x1", "x2", "x3", "x4"}
+    assert 0 < slopes.iloc[4] < slopes.iloc[3] / 3
+    few, many = names.signals.loc["few"], names.signals.loc["many"]
+    assert few[["default error", "nested error"]].max() < names.few.bayes_error + 0.03
+    assert many["nested error"] > 0.4 > many["default error"] + 0.04
+    assert many["weight of ridge"] > few["weight of ridge"] + 0.2
+    assert names.on_noise["true loss"].min() >= 1
+    assert names.on_noise["CV loss"].iloc[0] < 0.6 < 0.8 < names.on_noise["CV loss"].iloc[1:].min()
+    separable = names.candidates.query("separable")
     assert (separable["CV loss"] < separable["true loss"]).all()
     assert separable["weight"].sum() > 0.5 > separable["cross-fitted weight"].sum()
 

@@ -1,5 +1,5 @@
 # %% [markdown]
-# # Asymptotic optimality
+# # The optimality theorem at work
 #
 # MA-SVM weights its candidates by their leave-one-out loss. The weights we would like minimise
 # EHR(w), the expected hinge loss on a new row, which a sample cannot tell us. Theorem 3.3 says
@@ -8,18 +8,11 @@
 # In a simulation we do know EHR, exactly, so we can watch that happen.
 
 # %%
-import argparse
-
 import matplotlib.pyplot as plt
 import pandas as pd
 
 import masvm
 from masvm.simulate import optimality, probit
-
-parser = argparse.ArgumentParser(allow_abbrev=False)
-parser.add_argument("--reps", type=int, default=50, help="samples at each size")
-parser.add_argument("--figure", help="save the main plot to this file")
-options = parser.parse_known_args()[0]
 
 # %% [markdown]
 # ## One sample
@@ -48,17 +41,17 @@ print(f"EHR of the fit {risk:.3f}, of the best weights {xi:.3f}, ratio {risk / x
 # to EHR, so the two sets of weights differ and the ratio is above 1.
 #
 # ## As n grows
+#
+# Repeat that with 50 samples of each size.
 
 # %%
-demo = optimality(design, n=[100, 200, 400, 800, 1600], reps=options.reps)
+demo = optimality(design, n=[100, 200, 400, 800, 1600])
 print(demo.summary())
-figure = demo.plot()
-if options.figure:
-    figure.savefig(options.figure, dpi=90)
+demo.plot()
 plt.show()
 
 # %% [markdown]
-# Read the panels from the middle. Every candidate nears its population coefficients (Theorem 3.1).
+# Read the plots from the middle. Every candidate nears its population coefficients (Theorem 3.1).
 # So the CV loss nears EHR, whatever the weights (Lemma 3.2, right). So the weights that minimise
 # one nearly minimise the other (Theorem 3.3, left).
 #
@@ -73,9 +66,8 @@ plt.show()
 # %%
 growing = optimality(
     lambda n: probit(p=2 * n),
-    n=[100, 200, 400, 800],
+    n=[100, 200, 400],
     n_models=lambda n: round(2 * n**0.2),
-    reps=options.reps,
 )
 print(growing.summary())
 

@@ -20,9 +20,11 @@ train = data.drop(test.index)
 # %% [markdown]
 # ## Fit
 #
-# `.` stands for every other column. `popul` goes, since its logarithm is there too. There is
-# nothing to tune: masvm orders the terms, fits a linear SVM to the first 1, 2, ... of them, and
-# averages those candidates with the weights that have the least leave-one-out hinge loss.
+# `.` stands for every other column. `popul` goes, since its logarithm is there too.
+#
+# There is nothing to scale or tune. masvm orders the terms, fits a linear SVM to the first 1, 2,
+# ... of them, and refits each with every row left out. It averages these *nested candidates* with
+# several families of penalised fits, weighting each by how well it predicts held-out rows.
 
 # %%
 res = masvm.MASVM.from_formula("vote ~ . - popul", train).fit()
@@ -31,19 +33,21 @@ print(res.summary())
 # %% [markdown]
 # Read the summary from the top.
 #
-# - **The CV hinge loss** is far below the intercept-only loss, so the covariates say a lot about
-#   the vote. The CV error is the share of rows that a fit without them gets wrong.
-# - **Each candidate** adds a term to the one above it. Party identification alone does most of
-#   the work, and the left-right placements add a little. A weight of 0 is usual: that candidate
-#   did not improve the average.
+# - **The cross-validated (CV) figures** come from scoring each row with fits that left it out. The
+#   error and the hinge loss, which is the SVM's own loss, are far below those of an intercept
+#   alone. So the covariates say a lot about the vote. The three rates belong to the method's
+#   asymptotic theory, and you need not read them to use the fit.
+# - **Each nested candidate** adds terms to the one above it. Party identification alone does most
+#   of the work, and the left-right placements lower the CV loss a little more. The other families
+#   do about as well, so the weight is shared, and no one choice of model decides the result.
 # - **The averaged coefficients** are one linear score, and a score above the threshold predicts
-#   the positive class. `coef per SD` compares terms: `PID` matters most. Seeing Clinton as further
-#   to the right makes a vote for him more likely, so `ClinLR` has a negative slope.
+#   the positive class. `coef per SD` compares terms: `PID` matters most. Those who see Clinton as
+#   further to the right are more likely to vote for him, so `ClinLR` has a negative slope.
 #
 # ## Predict
 #
-# Predictions use the data's own labels and index. The probabilities are calibrated on the
-# held-out scores.
+# Predictions use the data's own labels and index. The probability is that of a vote for Dole, and
+# is over one half exactly where the score is positive.
 
 # %%
 first = test.head()
@@ -57,24 +61,27 @@ print(
 
 # %% [markdown]
 # ## Evaluate
-#
-# The fit has never seen the test rows. There are few, so their error rate has a standard error of
-# about two points, and may well differ from the CV error by a few. An AUC near 1 says that the
-# score ranks almost every Dole voter above almost every Clinton voter.
 
 # %%
 figures = res.evaluate(test)
-print(
-    f"\nOn {len(test)} new rows: error {figures['error']:.1%} (CV estimate {res.cv_error:.1%}), "
-    f"AUC {figures['auc']:.3f}"
-)
+print(figures[["error", "auc", "sensitivity", "specificity"]].round(3).to_string())
+print(figures.confusion)
+
+# %% [markdown]
+# The fit has never seen these rows. An AUC near 1 says that the score ranks almost every Dole voter
+# above almost every Clinton voter. The error is a few points above the CV error, but with so few
+# test rows it has a standard error of about two points. `validate` wastes no rows: it repeats the
+# whole fit in five folds, and gives intervals.
+
+# %%
+checked = masvm.MASVM.from_formula("vote ~ . - popul", data).validate()
+print(checked.table.round(3))
 
 # %% [markdown]
 # ## Next
 #
-# - `res.diagnostics` gives the rates and conditions of the paper's theorems.
-# - `res.bootstrap(200).conf_int()` gives intervals that allow for the ordering and the weighting.
-# - `res.plot_cv()` and the other four plots need matplotlib.
+# - `fit(library="nested")` is the average of the nested candidates alone: the estimator of Yuan,
+#   Ying, Yu and Fang (2021).
+# - `res.bootstrap().conf_int()` gives intervals for the coefficients.
+# - `res.plot_terms()` and the other plots need matplotlib.
 # - `res.save("vote.masvm")` writes the fit, and `masvm.load` reads it back.
-#
-# docs/results.md lists every argument and result.
