@@ -94,10 +94,10 @@ for n in [100, 200]:
 model_1 = pd.concat(cells, names=["n", "case", "delta"])
 
 for number, column, label in [(1, "relative", "relative test error"), (2, "hinge", "hinge loss")]:
-    by_panel = model_1[column].groupby(["n", "case"], sort=False)
+    by_case = model_1[column].groupby(["n", "case"], sort=False)
     figure, axes = plt.subplots(2, 3, figsize=(11, 6.5), sharex=True, layout="constrained")
-    for ax, ((n, case), panel) in zip(axes.flat, by_panel, strict=True):
-        curves = panel.groupby("method", sort=False)
+    for ax, ((n, case), rows) in zip(axes.flat, by_case, strict=True):
+        curves = rows.groupby("method", sort=False)
         for (method, curve), marker in zip(curves, "osv^Dx+", strict=True):
             ax.plot(
                 curve.index.unique("delta"), curve.to_numpy(), marker=marker, ms=4, label=method
