@@ -19,6 +19,8 @@ LEAVE_ONE_OUT_UP_TO = 1000
 #: Sizes in terms, and a limit in columns; the paper's sqrt(n) also applies. Beside the penalised
 #: families, larger or closer sizes gain nothing.
 NESTED_SIZES, NESTED_COLUMNS = (1, 2, 3, 4, 6, 8, 12), 24
+#: On tall data nearly all the weight goes to the largest that helps.
+NESTED_SIZES_IF_TALL = (1, 3, 6, 12)
 
 # The penalised families. An L2 penalty is this number over 2, times the slopes' squared norm.
 

@@ -1,9 +1,9 @@
 """A family: a problem and shared folds in; candidates and their held-out margins out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, chain
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from masvm._families.settings import Settings
 from masvm._storage.codec import record
 from masvm._util.arrays import Floats, Ints
 from masvm._util.workers import Workers
+
+Result = TypeVar("Result")
 
 
 @record("candidates")
@@ -113,3 +115,12 @@ class Average:
     candidates: Candidates
     weights: Floats
     log_odds: float | None = None
+
+
+def each_pair(
+    function: Callable[[int], Result], pairs: int, workers: Workers, work: float
+) -> list[Result]:
+    """Return ``function(i)`` for each pair of classes. A lone pair shows its own progress."""
+    if pairs == 1:
+        return [function(0)]
+    return workers.map(function, range(pairs), "Pairs of classes", work)

@@ -8,7 +8,7 @@ import numpy as np
 from masvm._core.folds import Folds
 from masvm._core.problem import Problem
 from masvm._families.additive.family import additive_family
-from masvm._families.interface import Average, Candidates, Family, join
+from masvm._families.interface import Average, Candidates, Family, each_pair, join
 from masvm._families.kernel.family import kernel_family
 from masvm._families.linear import linear_families, repeated_folds
 from masvm._families.mixture import weigh_families
@@ -66,7 +66,7 @@ def average_pairs(
             fitted = nested_family(problems[i], folds, settings[i], workers)
             return _weigh_candidates(fitted, problems[i], settings[i], workers)
 
-        return workers.map(papers, pairs, "Pairs of classes", work)
+        return each_pair(papers, len(pairs), workers, work)
 
     folds = [library.folds(problems[i], settings[i], len(pairs)) for i in pairs]
     fitted = linear_families(problems, folds, settings, workers)
@@ -76,7 +76,7 @@ def average_pairs(
         return join([fitted[i], *extra])
 
     if library.extra:
-        fitted = workers.map(extend, pairs, "Pairs of classes", work)
+        fitted = each_pair(extend, len(pairs), workers, work)
     if settings[0].weighting == "cv":
         return weigh_families(fitted, problems, [own.splits[0] for own in folds], workers)
     return [_weigh_candidates(fitted[i], problems[i], settings[i], workers) for i in pairs]

@@ -8,7 +8,7 @@ import numpy as np
 from masvm._core.folds import Folds, assign_folds, describe_folds, require_several
 from masvm._core.problem import Problem
 from masvm._families import constants
-from masvm._families.interface import Candidates, join
+from masvm._families.interface import Candidates, each_pair, join
 from masvm._families.nested.candidates import NestedPlan, nested
 from masvm._families.nested.crossval import cross_validate
 from masvm._families.nested.ordering import with_parents
@@ -58,7 +58,7 @@ def linear_families(
         return join([papers, penalised[i]])
 
     work = 1e4 * sum(len(problem.y) for problem in problems)
-    return workers.map(both, range(len(problems)), "Fitting candidates", work)
+    return each_pair(both, len(problems), workers, work)
 
 
 def _nested(
@@ -79,13 +79,14 @@ def _nested(
     # A fold without weight has nothing to hold out, so the whole sample's ordering is its own.
     own = map(hierarchical, by_fold)
     fold_orders = [next(own) if weight else order for weight in np.bincount(split, problem.weight)]
+    steps: Sequence[int] = constants.NESTED_SIZES
     if _is_tall(problem):
-        fold_orders = []
+        fold_orders, steps = [], constants.NESTED_SIZES_IF_TALL
 
     most = min(constants.NESTED_SIZES[-1], math.isqrt(int(problem.counts.sum())), len(order))
     plan = NestedPlan(order, np.diff(problem.starts), most, constants.NESTED_COLUMNS, thinned=False)
     largest = plan.sizes(order)[-1]
-    sizes = [*(size for size in constants.NESTED_SIZES if size < largest), largest]
+    sizes = [*(size for size in steps if size < largest), largest]
     terms = [nested(ranked, settings.keep, sizes) for ranked in [order, *fold_orders]]
     fitted = cross_validate(problem, terms, split, folds.left_out, workers)
     K, validation = len(sizes), describe_folds(folds.left_out, settings.groups)

@@ -13,7 +13,7 @@ from masvm._core.calibration import bounded
 from masvm._core.problem import Problem
 from masvm._families import constants
 from masvm._families.blending import in_cases
-from masvm._families.interface import Average, Candidates
+from masvm._families.interface import Average, Candidates, each_pair
 from masvm._families.weighting import best_weights
 from masvm._solvers._lines import Lines
 from masvm._solvers.logistic import logistic
@@ -41,11 +41,9 @@ def weigh_families(
 ) -> list[Average]:
     """Return the average of each pair of classes. Several pairs learn from each other."""
     pairs, poll = range(len(fitted)), workers.poll
-    rivals = workers.map(
-        lambda i: _rivals(fitted[i], problems[i], splits[i], workers),
-        pairs,
-        "Weighting",
-        1e3 * sum(map(len, splits)),
+    work = 1e3 * sum(map(len, splits))
+    rivals = each_pair(
+        lambda i: _rivals(fitted[i], problems[i], splits[i], workers), len(pairs), workers, work
     )
     pooled = _pooled_weights(rivals, poll) if len(pairs) > 1 else {}
     shares = []

@@ -5,6 +5,7 @@
 #define MASVM_COLUMNS_H
 
 #include <math.h>
+#include <stddef.h>
 
 #include "_clones.h"
 
@@ -27,6 +28,22 @@ MASVM_CLONES static double rows_dot(int n, const double *__restrict a, const dou
     }
     IN_LANES(l, 8) low[l] += high[l];
     return TOTAL_OF_8(low);
+}
+
+/* out[k] = z . a[k] for five vectors, which share the loads of z. */
+MASVM_CLONES static void rows_five_dots(int n, const double *__restrict z, const double **a,
+                                        double *__restrict out) {
+    double s0[8] = {0}, s1[8] = {0}, s2[8] = {0}, s3[8] = {0}, s4[8] = {0};
+    const double *a0 = a[0], *a1 = a[1], *a2 = a[2], *a3 = a[3], *a4 = a[4];
+    for (ptrdiff_t i = 0; i < n; i += 8) {
+        IN_LANES(l, 8) s0[l] += z[i + l] * a0[i + l];
+        IN_LANES(l, 8) s1[l] += z[i + l] * a1[i + l];
+        IN_LANES(l, 8) s2[l] += z[i + l] * a2[i + l];
+        IN_LANES(l, 8) s3[l] += z[i + l] * a3[i + l];
+        IN_LANES(l, 8) s4[l] += z[i + l] * a4[i + l];
+    }
+    out[0] = TOTAL_OF_8(s0), out[1] = TOTAL_OF_8(s1), out[2] = TOTAL_OF_8(s2);
+    out[3] = TOTAL_OF_8(s3), out[4] = TOTAL_OF_8(s4);
 }
 
 /* out = (z . a, z . weight, z^2 . weight) */

@@ -4,6 +4,7 @@ cimport cython
 cdef extern from "_columns.h" nogil:
     enum: PAD
     double rows_dot(int n, const double* a, const double* b)
+    void rows_five_dots(int n, const double* z, const double** a, double* out)
     void rows_moments(int n, const double* z, const double* a, const double* weight, double* out)
     void rows_add(int n, double step, const double* z, double* out)
     void rows_add_weighted(int n, double step, const double* z, const double* weight, double* out)

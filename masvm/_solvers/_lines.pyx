@@ -6,12 +6,19 @@ line on all rows, so all the folds together cost one pass.
 """
 
 cimport cython
-from libc.math cimport exp, fabs, log
+from libc.math cimport fabs, log
 from libc.string cimport memset
 
 from masvm._runtime cimport Runtime
 
 import numpy as np
+
+
+cdef extern from "_lines.h" nogil:
+    void rows_logistic(int n, const double* margin, double* loss, double* wrong)
+
+cdef enum:
+    BLOCK = 256
 
 cdef double NO_SPREAD = 1e-9  # scores are of the order of 1, so less than this is rounding
 cdef double SETTLED = 1e-2  # a gain in log-likelihood that the last step can be trusted to find
@@ -90,7 +97,7 @@ cdef class Lines(Runtime):
                 break
             a[0], b[0] = a[0] + step.a, b[0] + step.b
         for k in range(1 + self.folds):
-            rest = less(self.sums[0], self.sums[k]) if k else self.sums[0]
+            rest = plus(self.sums[0], -(k > 0), self.sums[k])
             step = self.newton(rest, b[0])
             out[1, k, m] = (b[0] + step.b) * unit
             out[0, k, m] = a[0] + step.a - out[1, k, m] * centre
@@ -109,27 +116,43 @@ cdef class Lines(Runtime):
 
     cdef int add_up(self, const double* score, double centre, double unit, double a,
                     double b) except -1 nogil:
-        cdef Py_ssize_t i
-        cdef double x, margin, small, likelier, pull, curvature
-        cdef Sums* own
+        cdef Py_ssize_t first = 0, n = self.y.shape[0]
+        cdef int i, count
+        cdef double[BLOCK] x, margin, loss, wrong
+        cdef double pull, curvature
+        cdef const double* y
+        cdef const double* weight
+        cdef const Py_ssize_t* fold
+        cdef Sums run, nothing = Sums(0, 0, 0, 0, 0, 0)
         memset(self.sums, 0, (1 + self.folds) * sizeof(Sums))
-        for i in range(self.y.shape[0]):
-            x, own = (score[i] - centre) * unit, self.sums + 1 + self.fold[i]
-            margin = self.y[i] * (a + b * x)
-            small = exp(-fabs(margin))
-            likelier = 1 / (1 + small)
-            pull = self.weight[i] * self.y[i] * likelier * (small if margin > 0 else 1)
-            curvature = self.weight[i] * small * likelier * likelier
-            own.loss += self.weight[i] * (max(-margin, 0) - log(likelier))
-            own.a += pull
-            own.b += pull * x
-            own.aa += curvature
-            own.ab += curvature * x
-            own.bb += curvature * x * x
+        run = nothing
+        while first < n:
+            count = <int>min(n - first, BLOCK)
+            y, weight, fold = &self.y[first], &self.weight[first], &self.fold[first]
+            for i in range(count):
+                x[i] = (score[first + i] - centre) * unit
+                margin[i] = y[i] * (a + b * x[i])
+            rows_logistic(count, margin, loss, wrong)
+            for i in range(count):
+                pull = weight[i] * wrong[i]
+                curvature = pull * (1 - wrong[i])
+                run.loss += weight[i] * loss[i]
+                run.a += pull * y[i]
+                run.b += pull * y[i] * x[i]
+                run.aa += curvature
+                run.ab += curvature * x[i]
+                run.bb += curvature * x[i] * x[i]
+                if i + 1 == count or fold[i + 1] != fold[i]:
+                    self.sums[1 + fold[i]] = plus(self.sums[1 + fold[i]], 1, run)
+                    run = nothing
+            first += count
         for i in range(self.folds):
-            self.sums[0] = less(self.sums[0], less(Sums(0, 0, 0, 0, 0, 0), self.sums[1 + i]))
-        return self.spend(50.0 * self.y.shape[0])
+            self.sums[0] = plus(self.sums[0], 1, self.sums[1 + i])
+        return self.spend(20.0 * n)
 
 
-cdef inline Sums less(Sums s, Sums t) noexcept nogil:
-    return Sums(s.loss - t.loss, s.a - t.a, s.b - t.b, s.aa - t.aa, s.ab - t.ab, s.bb - t.bb)
+cdef inline Sums plus(Sums s, double k, Sums t) noexcept nogil:
+    return Sums(
+        s.loss + k * t.loss, s.a + k * t.a, s.b + k * t.b, s.aa + k * t.aa, s.ab + k * t.ab,
+        s.bb + k * t.bb,
+    )

@@ -29,6 +29,7 @@ cdef class SmoothFit(Runtime):
     cdef double* change
 
     cdef int add(self, Py_ssize_t column, double scale, bint bears_l1) except -1 nogil
+    cdef void drop_zeros(self, float* sizes, const int* alone) noexcept nogil
     cdef int solve(self, double l1, double l2) except -1 nogil
     cdef int evaluate(self) except -1 nogil
     cdef double objective(self) noexcept nogil

@@ -75,11 +75,23 @@ cdef class SmoothFit(Runtime):
             self.room = 2 * self.room + 32
             self.reserve(&self.slopes, self.room * sizeof(Slope))
         cdef Slope* b = self.slopes + self.size
-        b.z, b.column = self.Z.columns[column], column
+        b.z, b.column, b.value = self.Z.columns[column], column, 0
         b.l1, b.l2 = bears_l1 / scale, 1 / (scale * scale)
         self.size += 1
         self.cells += b.z.count + 8
         return 0
+
+    cdef void drop_zeros(self, float* sizes, const int* alone) noexcept nogil:
+        """Drop each slope at 0 whose column is a term `alone`, and set that term's size to 0."""
+        cdef Py_ssize_t j, kept = 0
+        for j in range(self.size):
+            if self.slopes[j].value == 0 and alone[self.slopes[j].column]:
+                sizes[alone[self.slopes[j].column] - 1] = 0
+                self.cells -= self.slopes[j].z.count + 8
+            else:
+                self.slopes[kept] = self.slopes[j]
+                kept += 1
+        self.size = kept
 
     cdef int solve(self, double l1, double l2) except -1 nogil:
         """Move to the optimum. `l2` must be positive."""
@@ -147,8 +159,13 @@ cdef class SmoothFit(Runtime):
         self.intercept += self.shift
         for j in range(self.size):
             b = self.slopes + j
+            b.before = b.value
+            if b.value == 0 and self.l1 * b.l1 > 0:  # It will probably stay there.
+                b.gradient = column_dot(&b.z, self.span, self.residual)
+                if fabs(b.gradient) <= self.l1 * b.l1:
+                    continue
             column_moments(&b.z, self.span, self.residual, self.curvature, moments)
-            b.before, b.gradient, b.centre = b.value, moments[0], moments[1] * inverse
+            b.gradient, b.centre = moments[0], moments[1] * inverse
             b.diagonal = max(moments[2] - moments[1] * b.centre, 0) + self.l2 * b.l2
         return self.spend(2 * self.cells)
 

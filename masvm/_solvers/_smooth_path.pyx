@@ -9,7 +9,7 @@ from libc.math cimport fabs
 from libc.stdlib cimport qsort
 
 from masvm._runtime cimport Runtime
-from masvm._solvers._columns cimport Columns, column_dot, rows_range
+from masvm._solvers._columns cimport Column, Columns, column_dot, rows_five_dots, rows_range
 from masvm._solvers._smooth cimport Slope, SmoothFit
 
 import numpy as np
@@ -66,6 +66,8 @@ cdef class Path(Runtime):
     cdef Columns Z
     cdef list owned
     cdef PyObject** fits
+    cdef const double** residuals
+    cdef double* gradients
     cdef int count, steps, step
     cdef const double[::1] scale, width_factor
     cdef const Py_ssize_t[::1] rows, bounds, starts, free, keep
@@ -76,6 +78,7 @@ cdef class Path(Runtime):
     cdef double* slopes  # for each used column, its sum over the folds at each step
     cdef Py_ssize_t* columns
     cdef int* place  # one more than a column's position among the used ones
+    cdef int* alone  # for a column that is a whole free term, one more than the term's position
     # Each fold's gradient of each free term, or -1 once the term is in. Single precision keeps
     # the ties of discrete columns from being broken by rounding.
     cdef float* sizes
@@ -88,6 +91,8 @@ cdef class Path(Runtime):
         self.Z, self.rows, self.bounds, self.count = Z, rows, bounds, len(bounds) - 1
         self.scale, self.held_out, self.steps, self.poll = scale, held_out, len(held_out), poll
         self.reserve(&self.fits, self.count * sizeof(PyObject*))
+        self.reserve(&self.residuals, self.count * sizeof(double*))
+        self.reserve(&self.gradients, self.count * sizeof(double))
         self.reserve(&self.intercepts, self.steps * sizeof(double))
         self.reserve(&self.place, len(scale) * sizeof(int))
         self.owned = []
@@ -95,6 +100,7 @@ cdef class Path(Runtime):
             left_out = rows[self.bounds[k]:self.bounds[k + 1]]
             self.owned.append(SmoothFit(Z, y, weight, left_out, tolerance, poll))
             self.fits[k] = <PyObject*>self.owned[k]
+            self.residuals[k] = (<SmoothFit>self.fits[k]).residual
 
     def ridge(self, const Py_ssize_t[::1] columns, const double[::1] penalties):
         """Lower the L2 penalty on these columns. Return the `sums`."""
@@ -145,7 +151,11 @@ cdef class Path(Runtime):
         cdef double[::1] tops = np.full(self.count, 1e-3)
         self.start(terms, l2)
         free = self.free.shape[0]
+        self.reserve(&self.alone, self.scale.shape[0] * sizeof(int))
         with nogil:
+            for j in range(free):
+                if self.starts[self.free[j] + 1] == self.starts[self.free[j]] + 1:
+                    self.alone[self.starts[self.free[j]]] = <int>j + 1
             while self.step < self.steps:
                 self.measure()
                 for k in range(self.count):
@@ -160,6 +170,7 @@ cdef class Path(Runtime):
                     for j in range(count):
                         self.enter(k, self.entries[j].term)
                     (<SmoothFit>self.fits[k]).solve(penalty, ratio * penalty)
+                    (<SmoothFit>self.fits[k]).drop_zeros(self.sizes + k * free, self.alone)
                 self.record()
         return self.sums()
 
@@ -202,26 +213,37 @@ cdef class Path(Runtime):
 
     cdef int measure(self) except -1 nogil:
         """Set each waiting term's largest gradient, over the factor for its width."""
-        cdef Py_ssize_t j, k, t, first, last, free = self.free.shape[0]
-        cdef double size, gradient, work = 0
+        cdef Py_ssize_t j, k, t, first, free = self.free.shape[0]
+        cdef double factor, work = 0
+        cdef float size
+        cdef bint waiting
         for t in range(free):
-            first, last = self.starts[self.free[t]], self.starts[self.free[t] + 1]
+            waiting = False
             for k in range(self.count):
-                if self.sizes[k * free + t] < 0:
-                    continue
-                size = 0
-                for j in range(first, last):
-                    gradient = column_dot(
-                        self.Z.columns + j, (<SmoothFit>self.fits[k]).span,
-                        (<SmoothFit>self.fits[k]).residual,
-                    )
-                    size = max(size, fabs(gradient) * self.scale[j])
-                    work += self.Z.columns[j].count
-                self.sizes[k * free + t] = <float>(size / self.width_factor[t] + 1e-6)
+                waiting |= self.sizes[k * free + t] >= 0
+            first = self.starts[self.free[t]]
+            for j in range(first, self.starts[self.free[t] + 1] if waiting else first):
+                self.column_gradients(self.Z.columns + j)
+                factor = self.scale[j] / self.width_factor[t]
+                for k in range(self.count):
+                    size = <float>(fabs(self.gradients[k]) * factor + 1e-6)
+                    if self.sizes[k * free + t] >= 0:
+                        self.sizes[k * free + t] = (
+                            size if j == first else max(size, self.sizes[k * free + t])
+                        )
+                work += self.count * (self.Z.columns[j].count + 8.0)
             if work > 1e7:
                 self.spend(work)
                 work = 0
         return self.spend(work)
+
+    cdef inline void column_gradients(self, const Column* z) noexcept nogil:
+        cdef int k = 0
+        while z.rows == NULL and k + 5 <= self.count:
+            rows_five_dots(self.Z.padded, z.values, self.residuals + k, self.gradients + k)
+            k += 5
+        for k in range(k, self.count):
+            self.gradients[k] = column_dot(z, (<SmoothFit>self.fits[k]).span, self.residuals[k])
 
     cdef void rank(self, Py_ssize_t k, Py_ssize_t count) noexcept nogil:
         """Put fold k's `count` best waiting terms in `entries`, best first."""

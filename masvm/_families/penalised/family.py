@@ -9,7 +9,7 @@ import numpy as np
 from masvm._core.folds import Folds, describe_folds
 from masvm._core.problem import Problem
 from masvm._families.blending import blend_lines, borrowed_losses
-from masvm._families.interface import Candidates
+from masvm._families.interface import Candidates, each_pair
 from masvm._families.penalised.paths import make_paths
 from masvm._families.penalised.sample import SortedRows
 from masvm._families.penalised.scales import relative_spreads
@@ -62,7 +62,7 @@ def penalised_pairs(
         return trace_paths(samples[i], recipes, workers, work[i]) if recipes else []
 
     blended: list[list[_Blended]] = [[] for _ in pairs]
-    while any(traces := workers.map(trace, pairs, "Fitting paths", sum(work))):
+    while any(traces := each_pair(trace, len(pairs), workers, sum(work))):
         for i, own in _blend(samples, traces, workers):
             blended[i].append(own)
         del traces
