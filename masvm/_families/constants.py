@@ -32,6 +32,8 @@ FORWARD_L2 = 0.1
 SCREENED_GROWTH, SCREENED_L2 = 1.5, 0.1
 #: The elastic net's last L1 penalty over its first, if p <= n and if p > n, where it saturates.
 NET_STEPS, NET_DEPTH, NET_DEPTH_WIDE = 10, 0.005, 0.02
+#: At most n terms enter it at a step, or this many. Nearly all the rest would stay at 0.
+NET_ENTRANTS = 100
 #: Its L2 penalty over its L1, which shares a slope among correlated columns.
 NET_RATIO = 2.0
 #: Times max(1, p / n): from nearly the classes' mean difference to the less of 5e-4 and 0.05 / n.

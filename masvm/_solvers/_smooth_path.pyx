@@ -140,11 +140,13 @@ cdef class Path(Runtime):
                 self.record()
         return self.sums()
 
-    def net(self, terms, const double[::1] fractions, double ratio, double l2):
+    def net(self, terms, const double[::1] fractions, double ratio, double l2,
+            Py_ssize_t most):
         """Lower the elastic net's L1 penalty to each fraction of its top. Return the `sums`.
 
         The L2 penalty is `ratio` times the L1, and `l2` in the first fit, of the kept terms. A
-        term enters once its gradient in the last fit exceeds the new penalty.
+        term enters once its gradient in the last fit exceeds the new penalty, but only the `most`
+        largest enter at one step.
         """
         cdef Py_ssize_t j, k, count, free
         cdef double penalty
@@ -163,10 +165,9 @@ cdef class Path(Runtime):
                         tops[k] = max(tops[k], self.sizes[k * free + j])
                     penalty, count = fractions[self.step] * tops[k], 0
                     for j in range(free):
-                        if self.sizes[k * free + j] > penalty:
-                            self.entries[count] = Entry(self.sizes[k * free + j], j)
-                            count += 1
-                    qsort(self.entries, count, sizeof(Entry), compare)
+                        count += self.sizes[k * free + j] > penalty
+                    count = min(count, most)
+                    self.rank(k, count)
                     for j in range(count):
                         self.enter(k, self.entries[j].term)
                     (<SmoothFit>self.fits[k]).solve(penalty, ratio * penalty)

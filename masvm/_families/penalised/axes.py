@@ -20,7 +20,8 @@ def worth_rotating(departing: Floats, n: float) -> bool:
     """Whether columns with these shares of uncommon values are better fitted on their axes."""
     axes = min(n, len(departing))
     cost = np.minimum(COST_OF_A_LISTED_CELL * departing, 1).sum()
-    return 1 < axes <= min(_MOST_AXES, 2.1 * cost)
+    # The axes are full columns, and must be found, but a fit on them takes half as many passes.
+    return bool(1 < axes <= _MOST_AXES and axes * (1 + axes / 500) <= 2.1 * cost)
 
 
 def principal_axes(

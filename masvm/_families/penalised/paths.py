@@ -89,10 +89,11 @@ def _selecting(problem: Problem, keep: tuple[int, ...], n: float) -> list[tuple[
     depth = constants.NET_DEPTH_WIDE if widths.sum() > n else constants.NET_DEPTH
     fractions = depth ** (np.arange(1, constants.NET_STEPS + 1) / constants.NET_STEPS)
     light, heavy, ratio = constants.FORWARD_L2 / n, constants.SCREENED_L2, constants.NET_RATIO
+    most = int(max(n, constants.NET_ENTRANTS))
     return [
         ("forward", len(forward), lambda path: path.stepwise(terms, forward, light, True)),
         ("screened", len(screened), lambda path: path.stepwise(terms, screened, heavy, False)),
-        ("elastic net", len(fractions), lambda path: path.net(terms, fractions, ratio, heavy)),
+        ("elastic net", len(fractions), lambda path: path.net(terms, fractions, ratio, heavy, most)),
     ]
 
 
