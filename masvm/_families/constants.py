@@ -43,7 +43,7 @@ RIDGE_STEPS, RIDGE_TOP, RIDGE_BOTTOM, RIDGE_BOTTOM_TIMES_N = 8, 5.0, 5e-4, 0.05
 RIDGE_TAIL = (2e-3, 1e-4)
 #: Dividing by the SD inflates a rare word or level. If a share f < 1/2 of a column differs from its
 #: commonest value, it is scaled back by sqrt(4 f (1 - f)) to this power; 1 undoes the division.
-RARITY_POWER = 0.5
+RARITY_POWER = 1 / 3
 #: Newton's method stops at a step that gains this share of the objective, or this much over n. The
 #: next step would gain a hundredth of that, far below the sampling error.
 TOLERANCE, TOLERANCE_TIMES_N = 1e-3, 2.0

@@ -35,7 +35,7 @@ cdef class Columns:
     cdef Column* columns
     cdef list storage
 
-    cdef double* allot(self, Py_ssize_t count) except NULL
+    cdef double[::1] allot(self, Py_ssize_t count)
     cdef void put(self, Py_ssize_t j, const double* z, double** values, int** rows, double* base,
                   double* departing) noexcept nogil
 

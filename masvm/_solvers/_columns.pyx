@@ -54,8 +54,10 @@ cdef class Columns:
         """Store these `rows` of Z, in their order. Z's column k becomes column ``places[k]``."""
         cdef Py_ssize_t i, k, first = 0, block, n = self.padded
         cdef double[::1] base = self.base, departing = self.departing
-        cdef int[::1] listed = np.empty(Z.shape[1] * n + 1, dtype=np.intc)
-        cdef double* values = self.allot(Z.shape[1])
+        cdef Py_ssize_t most = min(n, int(self.cases / COST / np.min(self.counts)) + 1)
+        cdef int[::1] listed = np.empty(Z.shape[1] * most + 1, dtype=np.intc)
+        cdef double[::1] room = self.allot(Z.shape[1])
+        cdef double* values = &room[0]
         cdef double* scratch
         cdef int* cells = &listed[0]
         self.storage.append(listed)
@@ -107,19 +109,18 @@ cdef class Columns:
     def blank(self):
         """Make every column full, and return the (p, n) array through which to fill them."""
         cdef Py_ssize_t j, p = len(self.base)
-        cdef double* values = self.allot(p)
-        cdef double[::1] room = self.storage[len(self.storage) - 1]
+        cdef double[::1] room = self.allot(p)
         for j in range(p):
-            self.columns[j] = Column(values + j * self.padded, NULL, self.padded)
-        cells = np.asarray(room)[values - &room[0]:][:p * self.padded].reshape(p, self.padded)
+            self.columns[j] = Column(&room[j * self.padded], NULL, self.padded)
+        cells = np.asarray(room)[:p * self.padded].reshape(p, self.padded)
         cells[:, self.n:] = 0
         return cells[:, :self.n]
 
-    cdef double* allot(self, Py_ssize_t count) except NULL:
+    cdef double[::1] allot(self, Py_ssize_t count):
         """Return room for `count` full columns, at the start of a cache line."""
         cdef double[::1] room = np.empty(count * self.padded + LINE)
         self.storage.append(room)
-        return &room[0] + (-<size_t>&room[0] // sizeof(double)) % LINE
+        return room[(-<size_t>&room[0] // sizeof(double)) % LINE:]
 
     cdef void put(self, Py_ssize_t j, const double* z, double** values, int** rows, double* base,
                   double* departing) noexcept nogil:

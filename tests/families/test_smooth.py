@@ -12,10 +12,7 @@ from masvm._families.penalised.paths import make_paths
 from masvm._families.penalised.sample import SortedRows
 from masvm._solvers._columns import Columns
 from masvm._solvers._smooth import SmoothFit
-
-
-def no_poll():
-    pass
+from masvm._util.workers import Workers
 
 
 def objective(coefs, Z, y, weight, l1, l2):
@@ -110,7 +107,7 @@ def follow(problem, name, monkeypatch, tolerance=1e-9):
     monkeypatch.setattr(constants, "TOLERANCE", tolerance)
     n, p = problem.Z.shape
     rows = SortedRows.of(problem, [np.minimum(np.arange(n) % 5, 1)])
-    recipe = next(r for r in make_paths(problem, rows, (), np.ones(p), no_poll) if r.name == name)
+    recipe = next(r for r in make_paths(problem, rows, (), np.ones(p), Workers()) if r.name == name)
     scores = np.empty((recipe.steps, n))
     fits = recipe.follow(np.arange(n), np.array([0, n // 5]), scores)
     slopes = np.zeros((recipe.steps, recipe.width))

@@ -7,13 +7,16 @@ from collections.abc import Callable
 
 import numpy as np
 
+from masvm._core.chunks import chunks
 from masvm._core.matrix import Matrix
-from masvm._families.penalised.sample import SortedRows, blocks
+from masvm._families.penalised.sample import PARTS, SortedRows
 from masvm._solvers._columns import COST_OF_A_LISTED_CELL, Columns
 from masvm._util.arrays import Floats, Ints
+from masvm._util.workers import Workers
 
 # Past this many axes, an eigendecomposition costs more than it saves, and Ctrl-C would wait for it.
 _MOST_AXES = 1200
+_LEAST_IN_A_CHUNK = 512
 
 
 def worth_rotating(departing: Floats, n: float) -> bool:
@@ -25,31 +28,38 @@ def worth_rotating(departing: Floats, n: float) -> bool:
 
 
 def principal_axes(
-    Z: Matrix, sample: SortedRows, columns: Ints, scale: Floats, poll: Callable[[], None]
+    Z: Matrix, sample: SortedRows, columns: Ints, scale: Floats, workers: Workers
 ) -> tuple[Columns, Callable[[Floats], Floats]]:
     """Rotate some `columns`, times their `scale`. Return the axes, and the way back for slopes."""
-    n, p, root = len(sample.rows), len(columns), np.sqrt(sample.counts)
-    values = Z.dense() if p == Z.shape[1] else Z.dense(columns)
-    if p <= n:
-        gram = np.zeros((p, p))
-        for block in blocks(n, p, poll):
-            part = values[sample.rows[block]] * root[block, None]
-            gram += part.T @ part
-        gram *= np.outer(scale, scale)
-        # A balanced design has equal eigenvalues, among whose axes rounding must not choose.
-        gram.flat[:: p + 1] *= 1 + 1e-8 * np.sin(np.arange(p))
-        rotation = scale[:, None] * np.linalg.eigh(gram)[1]
-        axes = Columns(sample.counts, p)
-        cells = axes.blank()
-        for block in blocks(n, p, poll):
-            cells[:, block] = rotation.T @ values[sample.rows[block]].T
-        return axes, lambda slopes: rotation @ slopes
+    values = Z.dense() if len(columns) == Z.shape[1] else Z.dense(columns)
+    rotate = _of_tall if len(columns) <= len(sample.rows) else _of_wide
+    return rotate(values, sample, scale, workers)
 
-    gram = np.zeros((n, n))
-    for block in blocks(p, n, poll):
-        part = values[sample.rows, block]
-        part *= scale[block]
-        gram += part @ part.T
+
+def _of_tall(
+    values: Floats, sample: SortedRows, scale: Floats, workers: Workers
+) -> tuple[Columns, Callable[[Floats], Floats]]:
+    n, p, root = len(sample.rows), len(scale), np.sqrt(sample.counts)
+    gram = _gram(lambda rows: values[sample.rows[rows]] * root[rows, None], n, p, workers)
+    gram *= np.outer(scale, scale)
+    # A balanced design has equal eigenvalues, among whose axes rounding must not choose.
+    gram.flat[:: p + 1] *= 1 + 1e-8 * np.sin(np.arange(p))
+    rotation = scale[:, None] * np.linalg.eigh(gram)[1]
+    axes = Columns(sample.counts, p)
+    cells = axes.blank()
+
+    def fill(rows: slice) -> None:
+        np.matmul(rotation.T, values[sample.rows[rows]].T, out=cells[:, rows])
+
+    workers.map(fill, [*chunks(n, p, least=_LEAST_IN_A_CHUNK)], "Rotating", n * p * p)
+    return axes, lambda slopes: rotation @ slopes
+
+
+def _of_wide(
+    values: Floats, sample: SortedRows, scale: Floats, workers: Workers
+) -> tuple[Columns, Callable[[Floats], Floats]]:
+    n, p, root = len(sample.rows), len(scale), np.sqrt(sample.counts)
+    gram = _gram(lambda own: (values[sample.rows, own] * scale[own]).T, p, n, workers)
     squares, vectors = np.linalg.eigh(gram * np.outer(root, root))
     spanning = squares > 1e-12 * squares[-1]
     lengths, vectors = np.sqrt(squares[spanning]), vectors[:, spanning]
@@ -62,3 +72,19 @@ def principal_axes(
         return scale**2 * (by_row @ values)
 
     return axes, to_slopes
+
+
+def _gram(rows_of: Callable[[slice], Floats], length: int, width: int, workers: Workers) -> Floats:
+    """Return A'A, given a way to get some rows of A."""
+    pieces = [*chunks(length, width, least=_LEAST_IN_A_CHUNK)]
+
+    def part(first: int) -> Floats:
+        total = np.zeros((width, width))
+        for piece in pieces[first::PARTS]:
+            workers.poll()
+            rows = rows_of(piece)
+            total += rows.T @ rows
+        return total
+
+    parts = workers.map(part, range(min(PARTS, len(pieces))), "Rotating", length * width**2)
+    return sum(parts[1:], parts[0])

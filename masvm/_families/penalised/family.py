@@ -53,7 +53,7 @@ def penalised_pairs(
     )
     samples = [SortedRows.of(problems[i], folds[i].splits) for i in pairs]
     spreads = relative_spreads(problems)
-    paths = [make_paths(problems[i], samples[i], keep, spreads[i], workers.poll) for i in pairs]
+    paths = [make_paths(problems[i], samples[i], keep, spreads[i], workers) for i in pairs]
     work = [100.0 * problems[i].Z.size * sum(s.max() for s in samples[i].splits) for i in pairs]
     at_once = 1 if max(len(sample.y) for sample in samples) > _MANY_ROWS else None
 

@@ -16,6 +16,7 @@ from masvm._families.wide_terms import width_factors
 from masvm._solvers._columns import Columns
 from masvm._solvers._smooth_path import Path
 from masvm._util.arrays import Floats, Ints
+from masvm._util.workers import Workers
 
 _Steps = Callable[[Path], tuple[Ints, Floats]]
 
@@ -25,16 +26,18 @@ def make_paths(
     sample: SortedRows,
     keep: tuple[int, ...],
     spreads: Floats,
-    poll: Callable[[], None],
+    workers: Workers,
 ) -> Iterator[PathRecipe]:
     """Yield the paths, sparsest first. `spreads` multiplies the columns' scales."""
-    Z, n = sample.columns(problem.Z), sample.counts.sum()
+    Z, n, poll = sample.columns(problem.Z, workers), sample.counts.sum(), workers.poll
     like_text = is_like_text(Z.departing, n)
     if like_text:
         spreads = spreads * entry_sizes(problem, Z.departing)
     scale = spreads * column_scales(problem, Z.departing)
     for name, steps, trace in _selecting(problem, keep, n):
-        yield PathRecipe(name, steps, len(scale), _smooth(Z, sample, scale, trace, poll))
+        follow = _smooth(Z, sample, scale, trace, poll)
+        # On wide data the passes that find the gradients are the main cost, and folds share them.
+        yield PathRecipe(name, steps, len(scale), follow, together=10 * len(scale) > n)
     if like_text:
         yield from text_paths(sample, Z, spreads * rarity(Z.departing), poll)
         return
@@ -48,8 +51,8 @@ def make_paths(
         yield PathRecipe("ridge", len(penalties), len(scale), follow)
         return
 
-    del Z  # On tall data the axes take its room.
-    axes, rotate_back = principal_axes(problem.Z, sample, varying, scale[varying], poll)
+    del Z, follow  # On tall data the axes take its room.
+    axes, rotate_back = principal_axes(problem.Z, sample, varying, scale[varying], workers)
     width = len(axes.base)
 
     def to_slopes(on_axes: Floats) -> Floats:
@@ -93,7 +96,11 @@ def _selecting(problem: Problem, keep: tuple[int, ...], n: float) -> list[tuple[
     return [
         ("forward", len(forward), lambda path: path.stepwise(terms, forward, light, True)),
         ("screened", len(screened), lambda path: path.stepwise(terms, screened, heavy, False)),
-        ("elastic net", len(fractions), lambda path: path.net(terms, fractions, ratio, heavy, most)),
+        (
+            "elastic net",
+            len(fractions),
+            lambda path: path.net(terms, fractions, ratio, heavy, most),
+        ),
     ]
 
 

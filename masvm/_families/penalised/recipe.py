@@ -38,6 +38,8 @@ class PathRecipe(NamedTuple):
         Turns slopes of its coordinates into slopes of the design's columns.
     refit : bool
         Whether its coefficients come from a fit to all the rows, and not from the folds' mean.
+    together : bool
+        Whether it is quicker to follow in several folds at once.
     """
 
     name: str
@@ -46,3 +48,4 @@ class PathRecipe(NamedTuple):
     follow: Callable[[Ints, Ints, Floats], Fits]
     to_slopes: Callable[[Floats], Floats] = np.asarray
     refit: bool = False
+    together: bool = False

@@ -1,6 +1,5 @@
 """The rows that have weight, in the order and the storage that the smooth solver wants."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,9 +10,11 @@ from masvm._core.problem import Problem
 from masvm._families.blending import in_cases
 from masvm._solvers._columns import COST_OF_A_LISTED_CELL, Columns
 from masvm._util.arrays import Floats, Ints
+from masvm._util.workers import Workers
 
-_WORK_BETWEEN_POLLS = 1e9
-_CELLS_IN_A_BLOCK = 2**20
+#: A job for threads has this many parts for any number of threads, so sums keep their order.
+PARTS = 4
+_CELLS_AT_ONCE = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,32 +47,33 @@ class SortedRows:
         counts = problem.counts[rows]
         return cls(rows, problem.y[rows], in_cases(problem.weight[rows], counts), counts, splits)
 
-    def columns(self, Z: Matrix) -> Columns:
+    def columns(self, Z: Matrix, workers: Workers) -> Columns:
         """Return these rows of `Z`, stored by column."""
         columns = Columns(self.counts, Z.shape[1])
         if not isinstance(Z, SparseMatrix):
-            columns.read_dense(Z.dense(), self.rows, np.arange(Z.shape[1]))
+            self._read(Z.dense(), np.arange(Z.shape[1]), columns, workers)
             return columns
         cells = Z.by_column[self.rows]
         lengths = np.diff(cells.indptr)
         cases = np.bincount(np.repeat(np.arange(len(lengths)), lengths), self.counts[cells.indices])
         full = np.flatnonzero(cases * COST_OF_A_LISTED_CELL > self.counts.sum())
-        columns.read_dense(Z.dense(full), self.rows, full)
+        self._read(Z.dense(full), full, columns, workers)
         listed = np.setdiff1d(np.flatnonzero(lengths), full, assume_unique=True)
         cells = cells[:, listed]
         rows, starts = cells.indices.astype(np.intc), cells.indptr.astype(np.intp)
         columns.read_sparse(cells.data, rows, starts, listed, -Z.offset[listed])
         return columns
 
+    def _read(self, values: Floats, places: Ints, columns: Columns, workers: Workers) -> None:
+        def read(first: int) -> None:
+            own = slice(first, first + step)
+            columns.read_dense(values[:, own], self.rows, places[own])
+
+        step = max(min(len(places) // PARTS, _CELLS_AT_ONCE // len(self.rows)), 8)
+        step = step if values.size > _CELLS_AT_ONCE // 8 else max(len(places), 1)
+        workers.map(read, range(0, len(places), step), "Reading", 40.0 * values.size)
+
 
 def by_fold(split: Ints) -> Ints:
     """Return the rows in order of their folds. NumPy sorts small integers in linear time."""
     return np.argsort(split.astype(np.min_scalar_type(split.max())), kind="stable")
-
-
-def blocks(length: int, width: int, poll: Callable[[], None]) -> Iterator[slice]:
-    """Cut a product with a square matrix of this `width` into small, interruptible pieces."""
-    step = max(16, min(_CELLS_IN_A_BLOCK // width, int(_WORK_BETWEEN_POLLS / width**2)))
-    for start in range(0, length, step):
-        poll()
-        yield slice(start, start + step)

@@ -11,8 +11,8 @@ from masvm._families.penalised.sample import SortedRows, by_fold
 from masvm._util.arrays import Floats, Ints
 from masvm._util.workers import Workers
 
-# Folds that move together share each pass over the matrix, while their rows stay in the cache.
-_ROWS_AT_ONCE, _MOST_FOLDS_AT_ONCE = 6000, 10
+# A small problem's folds go together too, as a call then costs as much as a fit.
+_FOLDS_AT_ONCE, _FEW_CELLS = 10, 50_000
 
 
 class Trace(NamedTuple):
@@ -42,26 +42,28 @@ def trace_paths(
 ) -> list[Trace]:
     """Follow each path in every fold, which takes about `work` multiplications in all."""
     n, repeats = len(sample.y), len(sample.splits)
-    size = min(max(_ROWS_AT_ONCE // n, 1), _MOST_FOLDS_AT_ONCE)
-    batches = []
-    for repeat, split in enumerate(sample.splits):
-        rows, bounds = by_fold(split), np.append(0, np.bincount(split).cumsum())
-        starts = range(0, len(bounds) - 1, size)
-        batches += [(repeat, rows, bounds[k : k + size + 1]) for k in starts]
-    folds, whole = sum(len(bounds) - 1 for *_, bounds in batches), (0, rows, np.zeros(2, np.intp))
+    splits = [
+        (by_fold(split), np.append(0, np.bincount(split).cumsum())) for split in sample.splits
+    ]
+    folds = sum(len(bounds) - 1 for _, bounds in splits)
     scores = [np.empty((repeats, recipe.steps, n)) for recipe in recipes]
 
-    def follow(task: tuple[int, tuple[int, Ints, Ints]]) -> Fits:
-        k, (repeat, rows, bounds) = task
+    def follow(task: tuple[int, int, Ints, Ints]) -> Fits:
+        k, repeat, rows, bounds = task
         return recipes[k].follow(rows, bounds, scores[k][repeat])
 
-    # The last paths are the slowest, so they start first.
-    backwards = [*enumerate(recipes)][::-1]
-    tasks = [(k, batch) for k, recipe in backwards for batch in [whole] * recipe.refit + batches]
+    tasks = []
+    for k, recipe in enumerate(recipes):
+        size = _FOLDS_AT_ONCE if recipe.together or n * recipe.width < _FEW_CELLS else 1
+        if recipe.refit:
+            tasks.append((k, 0, np.empty(0, np.intp), np.zeros(2, np.intp)))
+        for repeat, (rows, bounds) in enumerate(splits):
+            starts = range(0, len(bounds) - 1, size)
+            tasks += [(k, repeat, rows, bounds[first : first + size + 1]) for first in starts]
     done = workers.map(follow, tasks, "Fitting paths", work)
 
     def finish(k: int) -> Trace:
-        recipe, fits = recipes[k], [fit for (j, _), fit in zip(tasks, done, strict=True) if j == k]
+        recipe, fits = recipes[k], [fit for (j, *_), fit in zip(tasks, done, strict=True) if j == k]
         mean = scores[k].sum(axis=0) / repeats if repeats > 1 else scores[k][0]
         lines = calibrate(mean, sample.y, sample.cases, sample.splits[0], workers.poll)
         orders = [order for fit in fits for order in fit.orders]
