@@ -46,6 +46,10 @@ cdef class Simplex(Runtime):
     cdef int iterate(self) except -1 nogil
     cdef int advance(self, Py_ssize_t pivots) except -1 nogil
 
+    # A pivot reaches the inverse only through these and `express`, so a subclass can defer work.
+    cdef void read_edge(self, int k) noexcept nogil
+    cdef void exchange(self, int k, Py_ssize_t i) noexcept nogil
+
     # Only these touch A, so a subclass can store the rows in its own way.
     cdef void read(self, Py_ssize_t i, double* out) noexcept nogil
     cdef void express(self, Py_ssize_t i) noexcept nogil

@@ -77,6 +77,20 @@ cdef class Simplex(Runtime):
             return 0
         return -1 if above <= below else 1
 
+    cdef void read_edge(self, int k) noexcept nogil:
+        read_row(self.inverse, self.width, self.d, k, self.edge)
+
+    cdef void exchange(self, int k, Py_ssize_t i) noexcept nogil:
+        """Make the expressed row i basic row k. `edge` is the inverse's row k, before and after."""
+        cdef double scale = 1 / self.theta[k]
+        cdef int j
+        for j in range(self.d):
+            self.edge[j] *= scale
+        self.theta[k] -= 1
+        vec_exchange(self.inverse, self.width, self.d, self.theta, self.edge, self.h, self.alpha,
+                     self.norm)
+        self.basis[k] = <int>i
+
     cdef void read(self, Py_ssize_t i, double* out) noexcept nogil:
         read_row(self.A, self.width, self.d, i, out)
 
@@ -115,7 +129,7 @@ cdef class Simplex(Runtime):
     cdef void update_alpha(self) noexcept nogil:
         memset(self.theta, 0, self.head * sizeof(double))
         vec_exchange(self.inverse, self.width, self.d, self.theta, self.theta, self.h, self.alpha,
-                     self.norm, False)
+                     self.norm)
 
     cdef void take_sides(self, Py_ssize_t start, Py_ssize_t stop, double tolerance) noexcept nogil:
         """Put rows on the side that their residuals say, and perturb them. Ties stay put."""
@@ -163,8 +177,8 @@ cdef class Simplex(Runtime):
                     best = k
             if not fabs(self.theta[best]) > 0:
                 self.fail("the basis became singular")
-            read_row(self.inverse, self.width, d, best, self.edge)
-            exchange(self, best, waiting[j])
+            self.read_edge(best)
+            self.exchange(best, waiting[j])
             self.spend(3.0 * d * d)
         memset(self.beta, 0, d * sizeof(double))
         for _round in range(3):
@@ -217,7 +231,7 @@ cdef int faint_edge(Simplex lp) noexcept nogil:
     cdef int k
     for k in range(lp.d):
         if is_free(lp, k) and lp.alpha[k] ** 2 > (10 * OWN_ROUNDING) ** 2 * lp.mass * lp.norm[k]:
-            read_row(lp.inverse, lp.width, lp.d, k, lp.edge)
+            lp.read_edge(k)
             lp.find_ratios(lp.edge, 0, least)
             for i in range(lp.head, lp.m):
                 if lp.side[i] * lp.rate[i] * lp.alpha[k] < -30 * COLLINEAR * fabs(lp.alpha[k]):
@@ -233,7 +247,7 @@ cdef bint pivot(Simplex lp, int k) noexcept nogil:
     cdef double least[LANES]
     cdef double* direction = lp.entering
 
-    read_row(lp.inverse, lp.width, lp.d, k, lp.edge)
+    lp.read_edge(k)
     for i in range(lp.d):
         direction[i] = -side * lp.edge[i]
     lp.find_ratios(direction, ZERO_RATE * length, least)
@@ -256,22 +270,10 @@ cdef bint pivot(Simplex lp, int k) noexcept nogil:
     step = lp.b[entering] - vec_dot(lp.d, lp.entering, lp.beta)
     lp.age += PIVOTS_PER_INVERSE + 5 * lp.d if fabs(lp.theta[k]) < RISKY_PIVOT * length else 1
     lp.pivots += 1
-    exchange(lp, k, entering)
+    lp.exchange(k, entering)
     for i in range(lp.d):
         lp.beta[i] += step * lp.edge[i]
     return True
-
-
-cdef inline void exchange(Simplex lp, int k, Py_ssize_t i) noexcept nogil:
-    """Make the expressed row i basic row k. `edge` holds the inverse's row k, before and after."""
-    cdef double scale = 1 / lp.theta[k]
-    cdef int j
-    for j in range(lp.d):
-        lp.edge[j] *= scale
-    lp.theta[k] -= 1
-    vec_exchange(lp.inverse, lp.width, lp.d, lp.theta, lp.edge, lp.h, lp.alpha, lp.norm,
-                 lp.pivots & 1)
-    lp.basis[k] = <int>i
 
 
 cdef void refine(Simplex lp) noexcept nogil:

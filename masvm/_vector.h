@@ -88,14 +88,12 @@ MASVM_CLONES static void vec_ratios(const double *__restrict A, int width, int d
     }
 }
 
-/* C -= theta c'; then alpha = -C h, and each row's squared norm. Taking the panels backwards
-   every other time starts on those still in the cache. */
+/* C -= theta c'; then alpha = -C h, and each row's squared norm. */
 MASVM_CLONES static void vec_exchange(double *__restrict C, int width, int d,
                                       const double *__restrict theta, const double *__restrict c,
                                       const double *__restrict h, double *__restrict alpha,
-                                      double *__restrict norm, int backwards) {
-    for (ptrdiff_t at = 0; at < d; at += LANES) {
-        ptrdiff_t i = backwards ? (d - 1) / LANES * LANES - at : at;
+                                      double *__restrict norm) {
+    for (ptrdiff_t i = 0; i < d; i += LANES) {
         double sum[LANES] = {0}, squares[LANES] = {0};
         for (int j = 0; j < d; j++) {
             double *entries = C + i * width + j * LANES;

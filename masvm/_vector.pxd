@@ -15,7 +15,7 @@ cdef extern from "_vector.h" nogil:
                     const double* side, const double* gap, double tiny, double* rate,
                     double* ratio, double* least)
     void vec_exchange(double* C, int width, int d, const double* theta, const double* c,
-                      const double* h, double* alpha, double* norm, bint backwards)
+                      const double* h, double* alpha, double* norm)
     void vec_add(Py_ssize_t n, double t, const double* x, double* y)
     void vec_moments(Py_ssize_t n, double t, const double* x, double* sums, double* squares)
     double vec_dot(int n, const double* x, const double* y)

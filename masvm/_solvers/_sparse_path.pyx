@@ -1,16 +1,17 @@
 """The L1-penalised hinge loss on sparse columns, where hundreds of slopes can be nonzero.
 
 It is the problem of _path.pyx on the same simplex, but the rows stay sparse, so a pivot costs the
-nonzeros of the columns in use and one pass over the basis's inverse. That pass is most of the
-work. So a column joins just before it is needed and leaves once its slope is back at zero, each
-by an update of the inverse.
+nonzeros of the columns in use and an update of the basis's inverse, which grows as the square of
+their number. So a column joins just before it is needed, and leaves once its slope is back at
+zero, without a fresh inversion.
 """
 
 cimport cython
 from libc.math cimport fabs, sqrt
 from libc.string cimport memmove, memset
 
-from masvm._lp cimport OPTIMAL, STALLED, Simplex, at_bound
+from masvm._lp cimport OPTIMAL, STALLED, at_bound
+from masvm._solvers._deferred cimport Deferring
 from masvm._vector cimport (
     LANES, read_row, row_of, vec_ratios, vec_violation, whole_panels, write_row,
 )
@@ -31,7 +32,7 @@ cdef enum:
 
 
 @cython.final
-cdef class SparseL1Solver(Simplex):
+cdef class SparseL1Solver(Deferring):
     """Minimises the weighted mean hinge loss plus sum_j penalty_j |b_j|. The intercept is free.
 
     Z is a CSR matrix, which need not be centred.
@@ -48,7 +49,6 @@ cdef class SparseL1Solver(Simplex):
     cdef Py_ssize_t n
     cdef int[::1] coordinate  # by column, or -1
     cdef int *columns  # by coordinate
-    cdef int *nonzero
     cdef double *product  # by row of the simplex
     cdef double *by_row  # zero between uses
 
@@ -110,6 +110,9 @@ cdef class SparseL1Solver(Simplex):
         self.update_alpha()
         while self.pivots < limit:
             outcome = self.advance(batch(self))
+            if self.pending:
+                self.update_alpha()
+                outcome = STALLED  # Only alphas computed afresh may end the search.
             if outcome == OPTIMAL or outcome == STALLED:
                 if self.renew_columns(outcome == OPTIMAL) or outcome == STALLED:
                     if self.d > most + 2 * batch(self):
@@ -287,9 +290,8 @@ cdef class SparseL1Solver(Simplex):
                      &self.theta]
         for k in range(7):
             self.reserve(others[k], across)
-        others[:3] = [&self.basis, &self.columns, &self.nonzero]
-        for k in range(3):
-            self.reserve(others[k], width * sizeof(int))
+        self.reserve(&self.basis, width * sizeof(int))
+        self.reserve(&self.columns, width * sizeof(int))
         self.reserve(&self.inverse, width * across)
         for k in range(<int>(old // LANES) - 1, -1, -1):
             start = k * LANES
@@ -300,7 +302,7 @@ cdef class SparseL1Solver(Simplex):
         for k in range(self.d):
             self.basis[k] += <int>(width - old) if self.basis[k] >= old else 0
         self.width, self.head, self.m = width, width, width + rows
-        return 0
+        return self.make_room()
 
     cdef void read(self, Py_ssize_t i, double* out) noexcept nogil:
         memset(out, 0, self.d * sizeof(double))
@@ -322,25 +324,6 @@ cdef class SparseL1Solver(Simplex):
             if j >= 0:
                 out[j] += by * self.across[at]
 
-    cdef void express(self, Py_ssize_t i) noexcept nogil:
-        cdef double total[LANES]
-        cdef double* entries
-        cdef double value
-        cdef Py_ssize_t count = 0, start, at, lane
-        cdef int j
-        self.read(i, self.entering)
-        for j in range(self.d):
-            self.nonzero[count] = j
-            count += self.entering[j] != 0
-        for start in range(whole_panels(self.d) // LANES):
-            memset(total, 0, sizeof(total))
-            for at in range(count):
-                entries = self.inverse + (start * self.width + self.nonzero[at]) * LANES
-                value = self.entering[self.nonzero[at]]
-                for lane in range(LANES):
-                    total[lane] += entries[lane] * value
-            memmove(self.theta + start * LANES, total, sizeof(total))
-
     cdef void multiply(self, const double* x) noexcept nogil:
         """Put A x in `product`, which the dense loops then take as a matrix of one column."""
         cdef double* out = self.product + self.head
@@ -354,8 +337,8 @@ cdef class SparseL1Solver(Simplex):
             self.product[j] = value = x[j]
             column = self.columns[j]
             if value:
-                for at in range(self.column_start[column], self.column_start[column + 1]):
-                    out[row_at[at]] += value * down[at]
+                at = self.column_start[column]
+                scatter(self.column_start[column + 1] - at, row_at + at, down + at, value, out)
 
     cdef void find_ratios(self, const double* direction, double tiny, double* least) noexcept nogil:
         self.multiply(direction)
@@ -370,4 +353,19 @@ cdef class SparseL1Solver(Simplex):
 
 
 cdef inline int batch(SparseL1Solver solver) noexcept nogil:
-    return min(SMALL_BATCH + solver.d // 12, BATCH)
+    return min(SMALL_BATCH * (1 + solver.d // 80), BATCH)
+
+
+cdef inline void scatter(Py_ssize_t count, const int* rows, const double* values, double by,
+                         double* out) noexcept nogil:
+    """out[rows] += by * values. The rows differ, so four can be read before any is written."""
+    cdef double sums[4]
+    cdef Py_ssize_t at = 0, k
+    while at + 4 <= count:
+        for k in range(4):
+            sums[k] = out[rows[at + k]] + by * values[at + k]
+        for k in range(4):
+            out[rows[at + k]] = sums[k]
+        at += 4
+    for k in range(at, count):
+        out[rows[k]] += by * values[k]
