@@ -83,33 +83,40 @@ plt.show()
 # ## How good is it?
 #
 # The summary's CV figures lean to the good side, since the same held-out scores chose the weights.
-# `validate` repeats everything from the raw rows, fills included, in five outer folds. A second
-# validation on the same folds says whether all these columns beat a rule that uses arrears alone.
+# `validate` repeats everything from the raw rows, fills included, in five outer folds.
 
 # %%
 checked = model.validate(groups="customer")
 print(checked.summary())
 
+# %% [markdown]
+# The AUC is the chance that a loan that defaults scores above one that is repaid. The intervals
+# allow for the repeated customers. Do all these columns beat a rule that uses arrears alone? A
+# second validation on the same folds gives paired differences.
+
+# %%
 simple = masvm.MASVM.from_formula("outcome ~ arrears", loans, positive="default")
 gain = checked.compare(simple.validate(groups="customer"))
 print(gain.round(3))
 
+# %% [markdown]
+# They do: the interval for the gain in AUC is above 0, and those for the Brier score and the log
+# loss, where less is better, are below it.
+
+# %%
 figure, axes = plt.subplots(1, 2, figsize=(9, 4), layout="constrained")
 checked.plot_calibration(axes[0])
 checked.plot_precision_recall(axes[1])
 plt.show()
 
 # %% [markdown]
-# They do: the interval for the gain in AUC is above 0, and those for the Brier score and the log
-# loss, where less is better, are below it.
-#
 # On the left the points follow the diagonal, so the probabilities can be taken at face value. The
 # right shows the choice that remains. The more of the defaults we catch (recall), the smaller the
 # share of flagged loans that do default (precision).
 #
 # ## Where to cut
 #
-# By default a loan is flagged if it is more likely to default than not. But say that a missed
+# As fitted, a loan is flagged if it is more likely to default than not. But say that a missed
 # default costs five times as much as a false alarm, or that policy is to catch 90% of defaults.
 # `with_threshold` moves the cut-off without a refit.
 #
@@ -132,7 +139,7 @@ print(tested[["sensitivity", "specificity", "ppv", "error", "cost", "auc"]].roun
 # asked for. The AUC does not depend on the cut-off, and it lies in the interval from `validate`.
 #
 # Without new rows, use the validation's held-out probabilities. A cost ratio of 5 is a cut at a
-# probability of 1 / 6, and they give much the same picture of it.
+# probability of 1 / 6.
 
 # %%
 held_out = checked.predictions
@@ -140,6 +147,8 @@ flagged = (held_out["prob"] > 1 / 6).groupby(held_out["observed"]).mean()
 print(flagged.rename("share flagged").round(3).to_frame())
 
 # %% [markdown]
+# These are the sensitivity and one minus the specificity, and they agree with next year's.
+#
 # ## Why was this loan flagged?
 
 # %%
