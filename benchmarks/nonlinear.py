@@ -1,0 +1,156 @@
+"""The additive and kernel libraries beside their peers: accuracy, time and memory.
+
+Usage: python benchmarks/nonlinear.py DATA_FOLDER [accuracy] [speed] [simulated] [scale]
+
+The folder has data/NAME.csv.gz for each set, with the label in column y, and peers.csv, with the
+peers' error and AUC on the same splits. "speed" needs catboost.
+"""
+
+import argparse
+import resource
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import make_circles, make_moons
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.model_selection import StratifiedShuffleSplit
+from threadpoolctl import threadpool_limits
+from timing import duration, header, race, row
+
+import masvm
+
+LIBRARIES = ["extended", "additive", "kernel"]
+NONLINEAR_PEERS = ["CatBoost", "LightGBM", "random forest", "RBF SVC"]
+
+
+def fit(y, X, library):
+    return masvm.MASVM(y, X).fit(library=library, n_jobs=1, progress=False)
+
+
+def peers(folder):
+    table = pd.read_csv(folder / "peers.csv").query("kind == 'binary'")
+    return table.pivot(index="set", columns="peer", values=["error", "auc"])
+
+
+def splits(folder, name):
+    """Yield (y, X, y_test, X_test): two thirds of the rows, or 1,000, against up to 4,000."""
+    X = pd.read_csv(folder / "data" / f"{name}.csv.gz")
+    y = X.pop("y")
+    X = X.astype(dict.fromkeys(X.select_dtypes(exclude=["number", "bool"]), "category"))
+    train = min(1000, 2 * len(y) // 3)
+    test = min(len(y) - train, 4000)
+    count = int(np.clip(round(1500 / test), 2, 6))
+    splitter = StratifiedShuffleSplit(count, train_size=train, test_size=test, random_state=1)
+    for a, b in splitter.split(y, y):
+        yield y.iloc[a], X.iloc[a], y.iloc[b], X.iloc[b]
+
+
+def measures(library, y, X, y_test, X_test):
+    prob = fit(y, X, library).predict(X_test, which="prob")
+    error = np.mean((prob > 0.5) != y_test)
+    return 100 * error, 100 * roc_auc_score(y_test, prob), log_loss(y_test, prob)
+
+
+def accuracy(folder):
+    """Error / AUC in % on each set, beside the non-linear peer that is best on each measure."""
+    theirs, ours = peers(folder), []
+    header("Set", *LIBRARIES, "CatBoost", "Best non-linear peer")
+    for name, peer in theirs.iterrows():
+        parts = list(splits(folder, name))
+        ours.append([np.mean([measures(lib, *part) for part in parts], 0) for lib in LIBRARIES])
+        errors, aucs = peer["error"][NONLINEAR_PEERS], peer["auc"][NONLINEAR_PEERS]
+        pairs = [*ours[-1], (errors["CatBoost"], aucs["CatBoost"]), (errors.min(), aucs.max())]
+        row(name, *(f"{error:.1f} / {auc:.1f}" for error, auc, *_ in pairs))
+    header("Mean over the sets", "Error, %", "AUC, %", "Log loss")
+    for library, (error, auc, loss) in zip(LIBRARIES, np.mean(ours, axis=0), strict=True):
+        row(library, f"{error:.2f}", f"{auc:.2f}", f"{loss:.4f}")
+    for name in theirs["error"]:
+        row(name, *(f"{theirs[measure][name].mean():.2f}" for measure in ("error", "auc")), "")
+
+
+def speed(folder):
+    """One fit on each set of up to 150 columns. CatBoost is given dummies, made beforehand."""
+    from catboost import CatBoostClassifier
+
+    boosting = CatBoostClassifier(thread_count=1, verbose=0, allow_writing_files=False)
+    header("Set (n, p)", "additive", "kernel", "CatBoost", "CatBoost over kernel")
+    times = []
+    for name in peers(folder).index:
+        y, X, *_ = next(splits(folder, name))
+        if X.shape[1] > 150:
+            continue
+        cells = pd.get_dummies(X, drop_first=True, dtype=float).astype(float)
+        peer = partial(boosting.fit, cells.fillna(cells.median()).to_numpy(), y)
+        ours = [partial(fit, y, X, library) for library in LIBRARIES[1:]]
+        times.append(race(*ours, peer, seconds=0.5))
+        row(f"{name} {X.shape}", *map(duration, times[-1]), f"{times[-1][2] / times[-1][1]:.1f}")
+    mean = np.exp(np.log(times).mean(axis=0))
+    row("*geometric mean*", *map(duration, mean), f"{mean[2] / mean[1]:.1f}")
+
+
+def xor(n, seed, noise_columns=20):
+    X = np.random.default_rng(seed).normal(size=(n, 2 + noise_columns))
+    return (X[:, 0] * X[:, 1] > 0).astype(int), X
+
+
+def moons(n, seed):
+    return make_moons(n, noise=0.2, random_state=seed)[::-1]
+
+
+def circles(n, seed):
+    return make_circles(n, noise=0.1, factor=0.5, random_state=seed)[::-1]
+
+
+def simulated(_):
+    """Test errors in %, with the standard error of each gap to the default."""
+    cases = [("Two moons", moons, 300, 10), ("Circles", circles, 300, 10), ("XOR", xor, 1000, 5)]
+    for n, p in [(100, 400), (100, 800), (200, 800), (200, 1600)]:
+        cases.append(("Model 2", masvm.simulate.probit(p).sample, n, 30))
+    header("Problem (n, p)", "Samples", *LIBRARIES)
+    for name, sample, n, samples in cases:
+        errors = np.empty((samples, len(LIBRARIES)))
+        for seed in range(samples):
+            (y, X), (y_test, X_test) = sample(n, seed), sample(2000, samples + seed)
+            for k, library in enumerate(LIBRARIES):
+                predicted = np.asarray(fit(y, X, library).predict(X_test))
+                errors[seed, k] = 100 * np.mean(predicted != np.asarray(y_test))
+        means, gaps = errors.mean(axis=0), (errors - errors[:, :1]).std(axis=0, ddof=1)
+        cells = (f"{means[k]:.2f} ({gaps[k] / samples**0.5:.2f})" for k in (1, 2))
+        row(f"{name} {X.shape}", samples, f"{means[0]:.2f}", *cells)
+
+
+def scale(_):
+    """XOR among 18 noise columns. The memory is the whole process's peak, so this runs first."""
+    header("n", "Library", "Fit", "Peak memory", "Test error, %")
+    y_test, X_test = xor(5000, 1, 18)
+    for n, library in [(10_000, "kernel"), (100_000, "additive"), (100_000, "kernel")]:
+        y, X = xor(n, 0, 18)
+        start = time.process_time()
+        fitted = fit(y, X, library)
+        seconds = time.process_time() - start
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        peak /= 1e9 if sys.platform == "darwin" else 1e9 / 1024
+        error = 100 * np.mean(np.asarray(fitted.predict(X_test)) != y_test)
+        row(f"{n:,}", library, duration(seconds), f"{peak:.2f} GB", f"{error:.2f}")
+
+
+def main():
+    parts = {part.__name__: part for part in (scale, accuracy, speed, simulated)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
+    args = parser.parse_args()
+    if unknown := set(args.parts) - set(parts):
+        parser.error(f"unknown parts: {', '.join(sorted(unknown))}")
+    with threadpool_limits(1):
+        for name, part in parts.items():
+            if name in (args.parts or parts):
+                part(args.data)
+
+
+if __name__ == "__main__":
+    main()
