@@ -25,7 +25,7 @@ def find_copies(values: Floats) -> Ints | None:
     equal_pairs = m * (m - 1) / 2
     for column in values.T:
         shares = np.unique(column[firsts], return_counts=True)[1] / m
-        equal_pairs *= shares @ shares
+        equal_pairs *= float(shares @ shares)
         if equal_pairs < 1:
             return np.argsort(np.argsort(firsts))[numbers]
     return None

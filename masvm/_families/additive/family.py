@@ -6,6 +6,7 @@ of a curve flat, and an L2 penalty shrinks its slope.
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +34,8 @@ def additive_family(
     kept = np.isin(knots.columns[owner[ramps.starts[:-1]]], problem.columns_of(settings.keep))
     on_ramps = replace(settings, keep=tuple(np.flatnonzero(kept).tolist()))
     fitted = penalised_family(ramps, folds, on_ramps, workers)
+    if len(knots.columns) > problem.counts.sum():
+        fitted = _without(fitted, constants.NOT_IF_WIDE)
 
     used, plain = fitted.columns, knots.two_valued
     rises = np.zeros((len(fitted.coefs), *knots.at.shape))
@@ -65,9 +68,18 @@ def additive_bytes(problem: Problem) -> float:
     return 8.0 * cells * (1 + 4 * _pieces(problem))
 
 
+def _without(fitted: Candidates, families: tuple[str, ...]) -> Candidates:
+    left = [k for k, name in enumerate(fitted.families) if name not in families]
+    listed: dict[str, Any] = {
+        name: [getattr(fitted, name)[k] for k in left]
+        for name in ("terms", "families", "exact", "validation", "log_odds")
+    }
+    return replace(fitted, coefs=fitted.coefs[left], margins=fitted.margins[:, left], **listed)
+
+
 def _pieces(problem: Problem) -> int:
     by_rows = round(constants.PIECES * problem.counts.sum() ** (1 / 3))
-    by_columns = constants.PIECES_IN_ALL // max(np.count_nonzero(problem.scale), 1)
+    by_columns = constants.PIECES_IN_ALL // max(int(np.count_nonzero(problem.scale)), 1)
     return int(max(constants.FEWEST_PIECES, min(by_rows, by_columns, constants.MOST_PIECES)))
 
 
