@@ -1,0 +1,226 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers.frames import patients
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+import masvm
+from masvm._core.copies import find_copies
+from masvm._core.polylines import Polylines
+from masvm._core.problem import Problem
+from masvm._families import nonlinear
+from masvm._families.additive.knots import Knots
+from masvm._families.libraries import average
+from masvm._families.settings import Settings
+from masvm._util.workers import Workers
+
+both_libraries = pytest.mark.parametrize("library", ["additive", "kernel"])
+
+
+def bowl(n, seed=0):
+    """The first column acts through its square, the second in a line, and two are noise."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, 4))
+    return np.where(2 * X[:, 0] ** 2 - 2 + X[:, 1] + rng.logistic(size=n) > 0, 1.0, -1.0), X
+
+
+def fit(y, X, library="additive", sample_weight=None, **options):
+    return masvm.MASVM(y, X, sample_weight=sample_weight).fit(library=library, **options)
+
+
+def scores(res, X):
+    return np.asarray(res.predict(X, which="score"))
+
+
+def problem(y, X, weight=None, counts=None):
+    weight = np.ones(len(y)) if weight is None else weight
+    return Problem.standardise(X, y, weight, np.arange(X.shape[1] + 1), counts=counts)
+
+
+@given(st.integers(0, 2**32 - 1), st.integers(1, 8))
+@settings(max_examples=25, deadline=None, derandomize=True)
+def test_polylines_interpolate(seed, pieces):
+    rng = np.random.default_rng(seed)
+    knots = np.sort(rng.integers(-4, 5, (pieces + 1, 3)), axis=0).astype(float)
+    heights, values = np.sin(knots), rng.uniform(-6, 6, (40, 3))
+    expected = [np.interp(*own) for own in zip(values.T, knots.T, heights.T, strict=True)]
+    assert_allclose(Polylines(np.arange(3), knots, heights)(values).T, expected, atol=1e-14)
+
+
+def test_knots_are_quantiles_and_spread_over_a_column_of_mostly_zeros():
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.normal(size=999), rng.exponential(size=999) * (rng.random(999) < 0.1)]
+    sample = problem(np.ones(999), X)
+    knots = Knots.place(sample, 4, lambda: None)
+    at = sample.centre + sample.scale * knots.at
+    shares = np.linspace(0.01, 0.99, 5)
+    assert_allclose(at[:, 0], np.quantile(X[:, 0], shares, method="inverted_cdf"))
+    assert_allclose(knots.ranks[:, 0], shares, atol=1e-3)
+    assert len(np.unique(at[:, 1])) >= 4
+
+
+def test_a_bowl_is_found_and_the_terms_add_up():
+    y, X = bowl(800)
+    res = fit(y, X)
+    grid = np.zeros((9, 4))
+    grid[:, 0] = np.linspace(-2, 2, 9)
+    terms = res.predict(grid, which="terms")
+    assert np.corrcoef(terms["x1"], grid[:, 0] ** 2)[0, 1] > 0.97
+    assert_allclose(terms.sum(axis=1), scores(res, grid))
+    assert_allclose(res.predict(X, which="terms").iloc[:, 1:].mean(), 0, atol=1e-10)
+    assert res.family_weights["additive"] > 0.9
+
+
+@both_libraries
+def test_the_rule_is_flat_beyond_the_training_range(library):
+    y, X = bowl(200)
+    res, edges = fit(y, X, library), np.array([X.min(axis=0), X.max(axis=0)])
+    assert_allclose(scores(res, 1e6 * edges), scores(res, edges))
+
+
+def test_a_straight_truth_stays_nearly_straight():
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(1000, 3))
+    res = fit(X @ [2, -1, 0] + rng.logistic(size=1000) > 0, X)
+    terms = res.predict(X, which="terms")
+    for j in (0, 1):
+        assert np.corrcoef(terms[f"x{j + 1}"], X[:, j])[0, 1] ** 2 > 0.99
+
+
+def test_dummies_alone_give_a_linear_rule():
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(200, 3)) * [1.0, 5.0, -2.0]
+    res = fit(X @ [2, -0.3, 0] + rng.logistic(size=200) > 0, X)
+    assert_allclose(scores(res, X), res.params.iloc[0] + X @ res.params.iloc[1:])
+
+
+def test_a_kept_term_is_in_every_candidate():
+    y, X = bowl(300)
+    fitted = average(problem(y, X), Settings(library="additive", keep=(3,)), Workers()).candidates
+    assert all(terms[0] == 3 for terms in fitted.terms)
+    assert all(3 in part.columns for part in fitted.parts if part)
+
+
+def test_being_missing_carries_signal():
+    y, X = bowl(300)
+    X[(y > 0) & (np.arange(300) % 2 == 0), 2] = np.nan
+    new = np.array([[0, 0, np.nan, 0], [0, 0, 0, 0]])
+    assert_array_equal(np.asarray(fit(y, X).predict(new)), [1, -1])
+
+
+@both_libraries
+def test_a_wild_cell_changes_little(library):
+    (y, X), (y_new, X_new) = bowl(300), bowl(2000, 1)
+    wild = X.copy()
+    wild[0, :3] = 99999
+    clean, dirty = (np.mean(scores(fit(y, x, library), X_new) * y_new < 0) for x in (X, wild))
+    assert dirty < clean + 0.02
+
+
+@both_libraries
+def test_units_and_the_positive_class_do_not_matter(library):
+    y, X = bowl(150)
+    moved = X * [1e-6, 1, 1e6, 3] + [0, 1000, 0, -7]
+    expected = scores(fit(y, X, library), X)
+    assert_allclose(-scores(fit(-y, moved, library), moved), expected, atol=1e-6)
+
+
+@both_libraries
+def test_rows_of_weight_zero_change_nothing(library):
+    y, X = bowl(150)
+    X[:30] *= 50
+    weighted = fit(y, X, library, np.arange(150) >= 30)
+    dropped = fit(y[30:], X[30:], library)
+    assert_allclose(scores(weighted, X), scores(dropped, X), atol=1e-7)
+    assert_allclose(np.asarray(weighted.cv_probs)[-120:], dropped.cv_probs, atol=1e-7)
+
+
+@both_libraries
+def test_whole_weights_are_repeated_rows(library):
+    y, X = bowl(90)
+    times, folds = 1 + np.arange(90) % 3, np.arange(90) % 5
+    rows = np.repeat(np.arange(90), times)
+    weighted = average(
+        problem(y, X, 1.0 * times, 1.0 * times), Settings(library=library, cv=folds), Workers()
+    )
+    repeated = average(
+        problem(y[rows], X[rows]), Settings(library=library, cv=folds[rows]), Workers()
+    )
+    assert_allclose(weighted.candidates.margins[rows], repeated.candidates.margins, atol=1e-6)
+
+
+@both_libraries
+def test_class_weights_move_the_boundary(library):
+    y, X = bowl(300)
+    heavy = masvm.MASVM(y, X, class_weight={1: 6, -1: 1}).fit(library=library)
+    assert np.mean(scores(heavy, X) > 0) > np.mean(scores(fit(y, X, library), X) > 0) + 0.15
+
+
+@both_libraries
+@pytest.mark.parametrize("kind", ["plain", "copies", "groups", "folds"])
+def test_noise_is_not_flattered(library, kind):
+    ratios, unit = [], np.repeat(np.arange(60), 1 if kind == "plain" else 3)
+    options = {"groups": {"groups": unit}, "folds": {"cv": unit % 20}}.get(kind, {})
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(60, 6))[unit] + bool(options) * rng.normal(0, 0.01, (len(unit), 6))
+        res = fit(unit % 2, X, library, **options)
+        ratios.append(res.cv_loss / res.null_loss)
+    assert np.median(ratios) > 0.9  # One of these samples has a real pattern, by chance.
+
+
+def test_copies_are_told_from_rows_that_are_equal_by_chance():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(50, 2))
+    assert find_copies(X) is None
+    assert_array_equal(find_copies(np.r_[X, X[[7, 3]]]), [*range(50), 7, 3])
+    assert find_copies(rng.integers(4, size=(500, 3)).astype(float)) is None
+
+
+@both_libraries
+@pytest.mark.parametrize(
+    ("y", "X"),
+    [
+        ([0, 1, 0, 1], bowl(4)[1]),
+        (np.arange(60) < 2, bowl(60)[1]),
+        (np.arange(20) % 2, np.ones((20, 2))),
+        (np.arange(20) % 2, np.random.default_rng(0).normal(size=(20, 50))),
+    ],
+    ids=["tiny", "rare", "constant", "wide"],
+)
+def test_awkward_samples_give_probabilities(library, y, X):
+    res = fit(y, X, library)
+    assert np.all(np.abs(np.asarray(res.predict(X, which="prob")) - 0.5) < 0.5)
+    assert library in res.family_weights
+    assert "MA-SVM" in str(res.summary())
+
+
+@both_libraries
+def test_several_classes_with_factors_and_missing_cells(library, tmp_path):
+    data, new = patients(classes=3, missing=0.1), patients(600, 1, classes=3, missing=0.1)
+    res = masvm.MASVM.from_formula("y ~ .", data).fit(library=library)
+    linear = masvm.MASVM.from_formula("y ~ .", data).fit()
+    assert res.evaluate(new)["log_loss"] < linear.evaluate(new)["log_loss"]
+    res.save(tmp_path / "fit", include_rows=library == "kernel")
+    pd.testing.assert_frame_equal(
+        masvm.load(tmp_path / "fit").predict(new, which="prob"), res.predict(new, which="prob")
+    )
+
+
+@both_libraries
+def test_a_small_sparse_matrix_gives_the_dense_fit(library):
+    y, X = bowl(150)
+    X[X < 0.3] = 0
+    expected = scores(fit(y, X, library), X)
+    assert_allclose(scores(fit(y, sparse.csr_array(X), library), X), expected, atol=1e-6)
+
+
+def test_what_is_too_large_is_refused(monkeypatch):
+    with pytest.raises(ValueError, match="keeps it sparse"):
+        fit(np.arange(5000) % 2, sparse.eye_array(5000, format="csr"))
+    monkeypatch.setattr(nonlinear, "additive_bytes", lambda _: 1e18)
+    with pytest.raises(MemoryError, match='library="kernel" on 50 rows'):
+        fit(*bowl(50), "kernel")

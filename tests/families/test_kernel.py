@@ -1,0 +1,139 @@
+from concurrent.futures import CancelledError
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
+from sklearn.datasets import make_circles, make_moons
+from sklearn.kernel_ridge import KernelRidge
+
+import masvm
+from masvm._families.kernel import constants, family
+from masvm._families.kernel.gaussians import Gaussians
+from masvm._families.kernel.machine import Machine
+
+
+def kernel(A, B):
+    squares = cdist(A, B, "sqeuclidean")
+    return sum(h * np.exp(-(4**k) * squares) for k, h in enumerate(constants.HEIGHTS))
+
+
+def sample(n, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(0, 0.4, (n, 3))
+    return X, np.sign(X[:, 0] * X[:, 1] + 0.05), rng.uniform(0.2, 3, n)
+
+
+def xor(n, seed, p=22):
+    X = np.random.default_rng(seed).normal(size=(n, p))
+    return X, X[:, 0] * X[:, 1] > 0
+
+
+def fit(X, y, **options):
+    return masvm.MASVM(y, X).fit(library="kernel", **options)
+
+
+def error(res, X, y):
+    return np.mean(np.asarray(res.predict(X)) != y)
+
+
+def go_on():
+    pass
+
+
+@given(st.integers(0, 2**32 - 1), st.floats(1e-3, 10))
+@settings(max_examples=25, deadline=None, derandomize=True)
+def test_the_kernel_is_a_sum_of_gaussians(seed, spread):
+    A, B = np.split(np.random.default_rng(seed).normal(0, spread, (50, 2)), [13])
+    assert_allclose(Gaussians(B)(A, constants.HEIGHTS), kernel(A, B), rtol=1e-11, atol=1e-15)
+
+
+def test_the_exact_fit_is_kernel_ridge_regression():
+    (X, y, weight), new = sample(400), sample(300, 1)[0]
+    peer = KernelRidge(alpha=constants.RIDGE, kernel="precomputed")
+    peer.fit(kernel(X, X), y - np.average(y, weights=weight), weight)
+    machine = Machine.fit(X, y, weight, None, go_on)
+    assert_allclose(machine.score(new), peer.predict(kernel(new, X)), atol=1e-9)
+
+
+def test_the_fit_on_landmarks_minimises_the_same_objective():
+    X, y, weight = sample(4000)
+    centres, root = X[:40], np.sqrt(weight)
+    penalty = np.linalg.cholesky(constants.RIDGE * kernel(centres, centres)).T
+    design = np.r_[root[:, None] * kernel(X, centres), penalty]
+    target = np.r_[root * (y - np.average(y, weights=weight)), np.zeros(40)]
+    expected = kernel(X, centres) @ np.linalg.lstsq(design, target, rcond=None)[0]
+    assert_allclose(Machine.fit(X, y, weight, np.arange(40), go_on).score(X), expected, atol=1e-6)
+
+
+def test_gradients_match_finite_differences():
+    machine, (new, _, weight) = Machine.fit(*sample(100), None, go_on), sample(30, 1)
+    slopes = [(machine.score(new + h) - machine.score(new - h)) / 2e-5 for h in 1e-5 * np.eye(3)]
+    assert_allclose(machine.squared_gradients(new, weight, go_on), np.square(slopes) @ weight, 1e-5)
+
+
+def test_a_fold_is_scored_and_weighted_without_its_labels():
+    X, y, weight = sample(120)
+    fold = np.arange(120) % 4 == 0
+    first, second = (
+        family._Training(X, labels, weight, X.var(axis=0), weight, go_on).hold_out(fold)
+        for labels in (y, np.where(fold, -y, y))
+    )
+    assert_array_equal(first[0], second[0])
+    assert_array_equal(first[1], second[1])
+    assert first[1][2] < 0.1
+
+
+@pytest.mark.parametrize(
+    ("make", "n", "most"),
+    [
+        (lambda n, seed: make_moons(n, noise=0.2, random_state=seed), 300, 0.05),
+        (lambda n, seed: make_circles(n, noise=0.1, factor=0.5, random_state=seed), 200, 0.02),
+        (xor, 1000, 0.04),
+    ],
+    ids=["moons", "circles", "xor"],
+)
+def test_textbook_cases(make, n, most):
+    assert error(fit(*make(n, 0)), *make(2000, 1)) < most
+
+
+def test_two_factors_can_interact():
+    X = np.random.default_rng(0).integers(2, size=(120, 3))
+    y = X[:, 0] != X[:, 1]
+    assert error(fit(X, y), X, y) == 0
+
+
+def test_landmarks_bound_the_rule_and_cover_a_rare_class(monkeypatch):
+    monkeypatch.setattr(constants, "EXACT_UP_TO", 200)
+    monkeypatch.setattr(constants, "LANDMARKS", 60)
+    X, new = np.random.default_rng(0).normal(size=(2, 2000, 3))
+    y, y_new = (np.abs(x[:, 0] - x[:, 1]) + np.abs(x[:, 2]) < 0.45 for x in (X, new))
+    res = fit(X, y)
+    assert [len(part.machine.centres) for _, part in res._rule.parts if part.holds_rows] == [60, 60]
+    assert error(res, new, y_new) < 0.6 * y_new.mean()
+
+
+def test_threads_give_the_same_bits():
+    X, y = xor(400, 0, 5)
+    one, two = (fit(X, y, n_jobs=n_jobs).predict(X, which="score") for n_jobs in (1, 2))
+    assert_array_equal(one, two)
+
+
+@pytest.mark.parametrize("landmarks", [None, np.arange(50)])
+def test_a_fit_can_be_interrupted(landmarks):
+    def stop():
+        raise CancelledError
+
+    with pytest.raises(CancelledError):
+        Machine.fit(*sample(100), landmarks, stop)
+
+
+def test_saving_needs_consent(tmp_path):
+    X, y = xor(100, 0, 3)
+    res, path = fit(X, y), tmp_path / "fit"
+    with pytest.raises(ValueError, match="include_rows=True"):
+        res.save(path)
+    res.save(path, include_rows=True)
+    assert_array_equal(masvm.load(path).predict(X, which="score"), res.predict(X, which="score"))
