@@ -21,6 +21,7 @@ class MASVM(Classifier):
 
     Examples
     --------
+    >>> from masvm import MASVM
     >>> from statsmodels.datasets import anes96
     >>> data = anes96.load_pandas().data
     >>> res = MASVM.from_formula("vote ~ . - popul", data).fit()
@@ -75,9 +76,9 @@ class MASVM(Classifier):
             Candidates of your own, nested or not, in place of `order` and `n_models`. An empty
             list is the intercept alone.
         order_folds : int or None, optional
-            Each row is scored under an ordering made without its fold, one of this many: by
-            default 10. None orders once on all rows, as the paper does, which makes the CV loss
-            optimistic.
+            Each row is scored under an ordering made without its fold, one of this many: 10 in
+            the nested library. None orders once on all rows, as the paper does, which makes the CV
+            loss optimistic.
         weighting : {"cv", "select", "aew", "equal"}, optional
             MA-SVM, the default; MS-SVM, which picks one candidate and clips its score to [-1, 1];
             exponential weights; or equal weights.

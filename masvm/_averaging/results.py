@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @record("averaged_results")
 class MASVMResults(AveragedFit):
-    """A weighted average of linear SVMs: its candidates, their weights, and the rule they make.
+    """A weighted average of SVMs: its candidates, their weights, and the rule they make.
 
     Candidates are numbered from 1. A term that a candidate lacks counts as a slope of 0.
     """

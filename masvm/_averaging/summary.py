@@ -47,17 +47,18 @@ def summarise(res: AveragedFit, max_rows: int | None) -> Summary:
 
 
 def _facts(res: AveragedFit) -> Facts:
-    totals, exact = (
-        np.bincount(res._observed.codes, res._observed.sample_weight),
-        res._candidates.exact,
-    )
+    own, exact = res._observed, res._candidates.exact
+    shares = np.bincount(own.codes, own.sample_weight) / own.sample_weight.sum()
+    held_out = res._measures(res._labelled(None, None, None, held_out=True))
     facts: Facts = [
         *sample_facts(res),
         ("CV hinge loss", res.cv_loss),
         ("Intercept-only loss", res.null_loss),
         ("CV error", percent(res.cv_error)),
-        ("Intercept-only error", percent(totals.min() / totals.sum())),
-        ("CV AUC", res.cv_auc),
+        ("Intercept-only error", percent(shares.min())),
+        ("CV log loss", held_out["log_loss"]),
+        ("Null log loss", -shares @ np.log(shares)),
+        ("CV AUC", held_out["auc"]),
         ("Threshold", res.threshold),
     ]
     if not any(exact):
@@ -65,7 +66,7 @@ def _facts(res: AveragedFit) -> Facts:
     theory = res.diagnostics
     return [
         *facts,
-        ("Candidates (K)" if all(exact) else "Nested candidates (K)", theory.K),
+        ("Candidates (K)", theory.K),
         ("Largest size (k_bar)", theory.k_bar),
         *([("Ordering", _ordering(res))] if all(exact) else []),
         ("Validation", res._candidates.validation[exact.index(True)]),
@@ -166,10 +167,8 @@ def _notes(res: AveragedFit) -> list[str]:
     if settings.keep:
         notes.append(f"Kept in every candidate: {listing(res.order[: len(settings.keep)])}.")
     if res.fold_agreement is not None:
-        notes.append(
-            f"The ordering is cross-fitted over {len(fitted.fold_orders)} folds; 'folds "
-            "agree' is the share of a candidate's terms that their orderings also chose."
-        )
+        folds = len(fitted.fold_orders)
+        notes.append(f"The ordering is cross-fitted over {folds} folds; see 'folds agree'.")
     elif settings.order_folds is None and _ordering(res) in _ORDERINGS.values():
         notes.append("The ordering saw every row, so the CV loss and error are optimistic.")
     if res._rule.clipped:
@@ -177,7 +176,12 @@ def _notes(res: AveragedFit) -> list[str]:
     if all(fitted.exact):
         notes += _step_notes(res)
     elif any(fitted.exact):
-        notes.append("The validation, k_bar and the rates are those of the nested candidates.")
+        notes.append("K, k_bar, the validation and the rates describe the nested candidates.")
+        if res.cv_loss > res.null_loss and res._average.log_odds:
+            notes.append(
+                "A constant has the lower hinge loss, as is usual with a rare class or a weak "
+                "signal. Judge this fit by its log loss and AUC."
+            )
     if res._rule.parts:
         return [
             *notes,

@@ -120,7 +120,7 @@ def confusion(ax: "Axes | None", table: pd.DataFrame, title: str) -> "Axes":
         }
         ax.annotate(f"{table.iloc[row, column]:.6g}", (column, row), **style)
     labels = [literal(label, 16) for label in table.index]
-    ax.set_xticks(range(k), labels, rotation=45, ha="right")
+    ax.set_xticks(range(k), labels, **canvas.slant(labels))
     ax.set_yticks(range(k), labels)
     ax.set(title=title, xlabel="Predicted", ylabel="Observed")
     return ax

@@ -1,5 +1,6 @@
 """What every plot shares: the optional import of matplotlib, and labels that stay text."""
 
+from collections.abc import Sequence
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -37,6 +38,11 @@ def pyplot() -> ModuleType:
             "Plots need matplotlib, which the 'plot' extra brings: pip install matplotlib"
         ) from error
     return matplotlib.pyplot
+
+
+def slant(labels: Sequence[str]) -> dict[str, Any]:
+    """Return the options that keep the labels of a horizontal axis from running together."""
+    return {"rotation": 45, "ha": "right"} if max(map(len, labels)) * len(labels) > 28 else {}
 
 
 def literal(value: object, width: int = 40) -> str:

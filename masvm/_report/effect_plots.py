@@ -43,9 +43,12 @@ class Axis(NamedTuple):
         side.set_label_text(literal(self.name))
         if self.discrete:
             step, names = 1 + len(self.values) // 25, [level_text(v) for v in self.values]
-            slant = {"rotation": 45, "ha": "right"} if sum(map(len, names)) > 28 else {}
             labels = [literal(name, 16) for name in names[::step]]
-            side.set_ticks(self.places[::step], labels, **(slant if side.axis_name == "x" else {}))
+            side.set_ticks(
+                self.places[::step],
+                labels,
+                **(canvas.slant(labels) if side.axis_name == "x" else {}),
+            )
 
 
 class TermPanel(NamedTuple):
@@ -103,6 +106,7 @@ def _term(ax: "Axes", panel: TermPanel) -> None:
     bottom = ax.get_xaxis_transform()
     ax.plot(rug, np.full(len(rug), 0.02), "|", color="k", alpha=0.2, transform=bottom)
     ax.set_title(literal(panel.term), fontsize="medium")
+    ax.locator_params(axis="x", nbins=4)
     x.label(ax.xaxis)
 
 
@@ -155,7 +159,7 @@ def slopes_by_class(ax: "Axes | None", slopes: pd.DataFrame, title: str) -> "Axe
     image = ax.imshow(slopes, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto")
     ax.figure.colorbar(image, ax=ax, label="Log-odds per SD")
     labels = [literal(label, 16) for label in slopes.columns]
-    ax.set_xticks(range(len(labels)), labels, rotation=45, ha="right")
+    ax.set_xticks(range(len(labels)), labels, **canvas.slant(labels))
     ax.set_yticks(range(len(slopes)), [literal(name) for name in slopes.index])
     ax.set_title(title)
     return ax

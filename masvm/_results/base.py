@@ -125,7 +125,8 @@ class Predictor(Saveable, ABC):
         which : {"class", "score", "prob", "terms"}
             "class" gives your own labels. With two classes, "prob" is the probability of the
             positive one, and "terms" splits the score into the intercept and what each term adds
-            beyond its mean. With more, "prob" has a column for each class and "score" is its
+            beyond its mean, with a column ``(kernel)`` or ``(clipping)`` if the fit has one. With
+            more classes, "prob" has a column for each class and "score" is its
             logarithm.
 
         Returns

@@ -26,7 +26,12 @@ class Evaluation(pd.Series):
     confusion: pd.DataFrame
 
     def __repr__(self) -> str:
-        return f"{pd.Series(self)!r}\n\n{self.confusion!r}"
+        figures = self.to_string(float_format=_figure)
+        return f"Measured on {self.name}\n{figures}\n\n{self.confusion!r}"
+
+
+def _figure(value: float) -> str:
+    return f"{value:.0f}" if value % 1 == 0 else f"{value:.4f}"
 
 
 def confusion_frame(

@@ -76,7 +76,9 @@ class PlottedPredictor(Predictor):
     def plot_confusion(self, ax: "Axes | None" = None, *, new: Any = None, y: Any = None) -> "Axes":
         """Plot the confusion table of the rows that `plot_roc` takes, and return the axes."""
         table = self._confusion(self._labelled(new, y, None, held_out=True))
-        return accuracy_plots.confusion(ax, table, "Held-out classes" if new is None else "Classes")
+        return accuracy_plots.confusion(
+            ax, table, "Held-out predictions" if new is None else "Predictions"
+        )
 
     def plot_terms(
         self,
@@ -101,6 +103,7 @@ class PlottedPredictor(Predictor):
         new : DataFrame, dict or array, optional
             The rows to draw over, in place of the training rows. A loaded fit needs them.
         top : int
+            The most terms to draw, unless `terms` names them.
 
         Returns
         -------
