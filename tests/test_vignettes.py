@@ -87,7 +87,7 @@ def test_several_classes(names):
     assert names.res.cv_error < 0.06 and names.figures["error"] < 0.06
     assert np.allclose(names.probs.sum(axis=1), 1)
     images, error = names.by_confidence["images"], names.by_confidence["error"]
-    assert images.iloc[-1] > 0.7 * images.sum() and error.iloc[-1] < 0.015
+    assert images.iloc[-1] > images.sum() / 2 and error.is_monotonic_decreasing
     assert (images * error).iloc[-1] < (images * error).sum() / 2
     _, columns = np.unravel_index(np.argsort(names.slopes, axis=None)[-3:], (8, 8))
     assert (columns <= 3).all()

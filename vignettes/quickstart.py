@@ -22,8 +22,8 @@ train = data.drop(test.index)
 #
 # `.` stands for every other column. `popul` goes, since its logarithm is there too.
 #
-# There is nothing to scale or tune. masvm orders the terms, fits a linear SVM to the first 1, 2,
-# ... of them, and refits each with every row left out. It averages these *nested candidates* with
+# There is nothing to scale or tune. masvm orders the terms, fits linear SVMs to growing sets of
+# them, and refits each with every row left out. It averages these *nested candidates* with
 # several families of penalised fits, weighting each by how well it predicts held-out rows.
 
 # %%
@@ -39,7 +39,8 @@ print(res.summary())
 #   asymptotic theory, and you need not read them to use the fit.
 # - **Each nested candidate** adds terms to the one above it. Party identification alone does most
 #   of the work, and the left-right placements lower the CV loss a little more. The other families
-#   do about as well, so the weight is shared, and no one choice of model decides the result.
+#   select or shrink the slopes in other ways. They do about as well here, so the weight is shared,
+#   and no one choice of model decides the result.
 # - **The averaged coefficients** are one linear score, and a score above the threshold predicts
 #   the positive class. `coef per SD` compares terms: `PID` matters most. Those who see Clinton as
 #   further to the right are more likely to vote for him, so `ClinLR` has a negative slope.

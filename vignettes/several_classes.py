@@ -50,13 +50,13 @@ probs = res.predict(X_test, which="prob")
 print(probs.head().round(2))
 
 wrong = res.predict(X_test) != y_test
-confidence = pd.cut(probs.max(axis=1), [0, 0.5, 0.8, 1]).rename("largest probability")
+confidence = pd.cut(probs.max(axis=1), [0, 0.6, 0.95, 1]).rename("largest probability")
 by_confidence = wrong.groupby(confidence, observed=True).agg(images="size", error="mean")
 print(by_confidence.round(3))
 
 # %% [markdown]
-# The mistakes are mostly among the images that the fit is unsure of. Sending those to a person
-# would leave hardly any.
+# The probabilities mean something: the surer the fit, the fewer its mistakes. Sending the doubtful
+# images to a person would remove most of the errors.
 #
 # ## One pair
 #
