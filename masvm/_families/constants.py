@@ -62,7 +62,7 @@ TEXT_TOLERANCE = 0.03
 # Weights
 
 #: A ridge on the standardised slope of each calibration keeps it finite on separable scores.
-CALIBRATION_RIDGE = 0.5
+CALIBRATION_RIDGE = 0.7
 #: The fits on a path are weighted by exp(-summed held-out log loss / this): their likelihoods.
 TEMPERATURE = 1.0
 #: A fit with less weight than this, beside the best, only adds columns to the rule.

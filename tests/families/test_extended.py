@@ -1,11 +1,15 @@
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
+from helpers.oracle import hinge_fit
 from numpy.testing import assert_allclose, assert_array_equal
 
 import masvm
 from masvm._core.problem import Problem
-from masvm._families.libraries import average
+from masvm._families.libraries import average, average_pairs
+from masvm._families.linear import repeated_folds
 from masvm._families.settings import Settings
 from masvm._util.workers import Workers
 from masvm.simulate import probit
@@ -25,6 +29,11 @@ def library(y, X, weight=None, starts=None, workers=None, **options):
     return average(
         problem, Settings(library="extended", **options), workers or Workers()
     ).candidates
+
+
+def folds_of(y, X):
+    problem = Problem.standardise(X, y.astype(float), np.ones(len(y)), np.arange(X.shape[1] + 1))
+    return repeated_folds(problem, Settings())
 
 
 def test_a_sparse_signal_goes_to_the_sparse_families():
@@ -111,6 +120,90 @@ def test_rows_of_no_weight_and_the_scale_of_weights_change_nothing():
     padded, plain = library(y, X, 1e6 * weight), library(y[used], X[used], weight[used])
     assert_allclose(padded.coefs, plain.coefs, atol=1e-6)
     assert_allclose(padded.margins[used], plain.margins, atol=1e-6)
+
+
+@pytest.mark.parametrize(("n", "p"), [(15, 30), (90, 6)])
+def test_a_row_that_counts_for_several_equals_its_copies(n, p):
+    rng = np.random.default_rng(n)
+    y, X = probit(p).sample(n, 14)
+    X[:, 4] = rng.random(n) < 0.2
+    counts, cv = rng.integers(4, size=n), np.arange(n) % 3
+
+    def log_odds(rows, weight):
+        starts, signs = np.arange(p + 1), y[rows].astype(float)
+        problem = Problem.standardise(X[rows], signs, weight, starts, counts=weight)
+        fitted = average(problem, Settings(library="extended", cv=cv[rows]), Workers())
+        return fitted.log_odds * fitted.weights @ fitted.candidates.coefs
+
+    copies = rng.permutation(np.repeat(np.arange(n), counts))
+    weighted = log_odds(np.arange(n), counts.astype(float))
+    assert_allclose(log_odds(copies, np.ones(len(copies))), weighted, atol=1e-8)
+
+
+def test_the_nested_candidates_are_exact_fits_with_exact_leave_one_out():
+    y, X = probit(5).sample(40, 15)
+    fitted, Z = library(y, X), (X - X.mean(axis=0)) / X.std(axis=0)
+    (split, *_), k = folds_of(y, X).splits, 1
+    own = Z[:, sorted(fitted.terms[k])]
+    coefs = fitted.coefs[k, np.r_[0, 1 + np.array(sorted(fitted.terms[k]))]]
+    assert_allclose(coefs, hinge_fit(own, y), atol=1e-7)
+    for i in range(40):
+        own, rest = Z[:, fitted.fold_orders[split[i]][: k + 1]], np.arange(40) != i
+        refit = hinge_fit(own[rest], y[rest])
+        assert fitted.margins[i, k] == pytest.approx(y[i] * refit @ np.r_[1, own[i]], abs=1e-6)
+
+
+def test_a_strong_binary_covariate_does_not_hide_the_others():
+    rng = np.random.default_rng(16)
+    X = np.c_[rng.random(800) < 0.5, rng.standard_normal(800)]
+    truth = 2 - 4 * X[:, 0] + 0.6 * X[:, 1]
+    probs = fit(truth + rng.logistic(size=800) > 0, X).predict(X, which="prob")
+    assert np.abs(probs - 1 / (1 + np.exp(-truth))).mean() < 0.025
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_wild_cell_in_a_noise_column_leaves_the_probabilities_alone(seed):
+    y, X = probit(10).sample(200, seed)
+    wild = X.copy()
+    wild[0, 9] = 99999
+    clean, spoilt = (fit(y, own).predict(X, which="prob") for own in (X, wild))
+    assert np.abs(clean - spoilt).mean() < 0.02
+
+
+@pytest.mark.parametrize(("n", "p"), [(50, 5), (30, 200), (5200, 2)])
+def test_a_class_of_two_rows_is_ranked_first(n, p):
+    X = np.random.default_rng(17).standard_normal((n, p))
+    X[:2, 0] += 8
+    scores = np.asarray(fit(np.arange(n) < 2, X).predict(X, which="score"))
+    assert scores[:2].min() > scores[2:].max()
+
+
+def test_tracing_one_path_at_a_time_changes_nothing(monkeypatch):
+    y, X = probit(12).sample(80, 18)
+    together = library(y, X)
+    monkeypatch.setattr("masvm._families.penalised.family._MANY_ROWS", 0)
+    assert_array_equal(library(y, X).coefs, together.coefs)
+
+
+def test_pairs_of_few_rows_learn_from_each_other_how_well_they_are_separated():
+    rng = np.random.default_rng(19)
+    means, settings = 1.5 * rng.standard_normal((6, 20)), Settings(library="extended")
+
+    def draw(pair, size):
+        X = np.repeat(means[[*pair]], size, axis=0) + rng.standard_normal((2 * size, 20))
+        return X, np.repeat([-1.0, 1.0], size)
+
+    def log_loss(pair, problem, fitted):
+        (X, y), own = draw(pair, 200), fitted.candidates
+        coefs = fitted.log_odds * problem.in_units(fitted.weights @ own.coefs, own.columns)
+        return np.logaddexp(0, -y * (coefs[0] + X[:, own.columns] @ coefs[1:])).mean()
+
+    pairs = [*combinations(range(6), 2)]
+    problems = [Problem.standardise(*draw(pair, 6), np.ones(12), np.arange(21)) for pair in pairs]
+    pooled = average_pairs(problems, [settings] * 15, Workers())
+    alone = [average(problem, settings, Workers()) for problem in problems]
+    losses = [np.mean([*map(log_loss, pairs, problems, fits)]) for fits in (pooled, alone)]
+    assert losses[0] < losses[1] / 2
 
 
 def test_sample_weights_decide_between_conflicting_rows():

@@ -17,7 +17,11 @@ from masvm._util.arrays import Floats, Ints
 def text_paths(
     sample: SortedRows, Z: Columns, scale: Floats, poll: Callable[[], None]
 ) -> list[PathRecipe]:
-    """Return the plain path, and one whose columns are weighted by naive Bayes in each fold."""
+    """Return the plain path, and one whose columns are weighted within each fold.
+
+    A word's weight is the size of the log-odds of the class where it is present, after Wang and
+    Manning (2012).
+    """
     from scipy.sparse import csc_array
 
     # With the commonest columns together, most of a row's slopes are in the cache.
@@ -35,8 +39,8 @@ def text_paths(
             cases[left_out] = 0
             factors = scale
             if weighted:
-                ratios = _log_ratios(present @ (cases * (y > 0)), present @ (cases * (y < 0)))
-                factors = scale * np.where(has_mode, ratios, 1)
+                odds = (1 + present @ (cases * (y > 0))) / (1 + present @ (cases * (y < 0)))
+                factors = scale * np.where(has_mode, np.abs(np.log(odds)), 1)
             # The rows' mean squared length becomes 1.
             length = np.sqrt((squares @ cases) @ factors**2 / cases.sum())
             factors = factors / (length or 1)
@@ -57,9 +61,3 @@ def text_paths(
         PathRecipe(name, steps, p, partial(follow, weighted), refit=True)
         for name, weighted in [("ridge", False), ("weighted ridge", True)]
     ]
-
-
-def _log_ratios(positive: Floats, negative: Floats) -> Floats:
-    """Return the size of each column's log-count ratio (Wang and Manning 2012)."""
-    positive, negative = positive + 1, negative + 1
-    return np.abs(np.log(positive / negative * (negative.sum() / positive.sum())))
