@@ -25,6 +25,7 @@ extensions = {
   'masvm/_solvers': [
     '_band', '_ties', '_loo', '_path', '_mix', '_screen', '_ascent', '_corner', '_group',
     '_columns', '_smooth', '_smooth_path', '_dual', '_lines', '_gaussians', '_sparse_path',
+    '_deferred',
   ],
 }
 foreach folder, names : extensions

@@ -50,8 +50,9 @@ TOLERANCE, TOLERANCE_TIMES_N = 1e-3, 2.0
 
 # Data like text
 
-#: Wide data is like text if less than this share of its cells differ from their column's mode.
-TEXT_DENSITY = 0.05
+#: Data is like text if it has more columns than cases or than this, and less than this share of its
+#: cells differ from their column's mode. Its rows are then nearly orthogonal.
+TEXT_COLUMNS, TEXT_DENSITY = 1000, 0.05
 #: A column's entries count as at most this multiple of the median column's, as units may differ.
 LARGEST_ENTRY = 4.0
 #: The SVM's costs, for rows of mean squared length 1. The last is all but a hard margin.

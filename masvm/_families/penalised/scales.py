@@ -10,9 +10,9 @@ from masvm._util.arrays import Floats
 
 
 def is_like_text(departing: Floats, n: float) -> bool:
-    """Whether there are more columns than cases, and nearly all cells hold their column's mode."""
+    """Whether there are many columns, and nearly all cells hold their column's mode."""
     p = np.count_nonzero(departing)
-    return bool(p > n and departing.sum() < constants.TEXT_DENSITY * p)
+    return bool(p > min(n, constants.TEXT_COLUMNS) and departing.sum() < constants.TEXT_DENSITY * p)
 
 
 def rarity(departing: Floats) -> Floats:
