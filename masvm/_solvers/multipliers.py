@@ -73,7 +73,8 @@ class RidgeProblem:
             point, steps = self._round(point, shortfall, stiffness, ridge)
             settled = np.abs(point.dual - start.dual).max() <= TOLERANCE * stiffness
             travel = self.free and np.abs(point.slopes[free] - start.slopes[free]).max()
-            if settled and travel <= TOLERANCE + 1e-13 * (self.share @ point.dual) / weak:
+            still = travel <= TOLERANCE + 1e-13 * (self.share @ point.dual) / weak
+            if settled and still and self._closes_gap(point):
                 return point
             start = point
             if settled or travel > 1:
@@ -88,6 +89,12 @@ class RidgeProblem:
             largest = point.dual.max() or self.bound
             stiffness = min(stiffness, 10 * largest / TOLERANCE, max(1e12, 100 * largest))
         raise RuntimeError(f"the L2 SVM did not converge at alpha={1 / self.bound:g}")
+
+    def _closes_gap(self, point: Point) -> bool:
+        """Say whether the slopes are those of the multipliers. An inexact step would part them."""
+        forces = self.share * point.dual
+        apart = (point.slopes - (self.y * forces) @ self.X)[self.free :]
+        return bool(apart @ apart <= 1e-9 * forces.sum() + TOLERANCE**2)
 
     def _round(
         self, point: Point, shortfall: Floats, stiffness: float, ridge: Floats
