@@ -10,6 +10,7 @@ import argparse
 import resource
 import sys
 import time
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -78,6 +79,7 @@ def speed(folder):
 
     boosting = CatBoostClassifier(thread_count=1, verbose=0, allow_writing_files=False)
     header("Set (n, p)", "additive", "kernel", "CatBoost", "CatBoost over kernel")
+    fit(*moons(100, 0), "kernel")  # The first fit imports libraries.
     times = []
     for name in peers(folder).index:
         y, X, *_ = next(splits(folder, name))
@@ -146,6 +148,7 @@ def main():
     args = parser.parse_args()
     if unknown := set(args.parts) - set(parts):
         parser.error(f"unknown parts: {', '.join(sorted(unknown))}")
+    warnings.simplefilter("ignore", masvm.ImputationWarning)
     with threadpool_limits(1):
         for name, part in parts.items():
             if name in (args.parts or parts):
