@@ -6,7 +6,7 @@ from typing import Any
 from masvm._design import Design
 from masvm._families.libraries import LIBRARIES
 from masvm._families.settings import Settings
-from masvm._model.cv_argument import check_cv
+from masvm._util.arrays import Ints
 from masvm._util.checks import choice, is_list, seed, whole_number
 from masvm._util.text import brief
 
@@ -22,7 +22,7 @@ def check_settings(
     candidates: Any,
     keep: Any,
     order_folds: Any,
-    cv: Any,
+    cv: str | int | Ints,
     weighting: Any,
     library: Any,
     random_state: Any,
@@ -39,7 +39,7 @@ def check_settings(
         candidates=None if candidates is None else _candidates(design, candidates),
         keep=() if keep is None else design.find_terms(keep, "keep"),
         order_folds=None if order_folds is None else whole_number(order_folds, "order_folds", 2),
-        cv=check_cv(design, cv),
+        cv=cv,
         groups=design.groups,
         weighting=choice("cv" if weighting is None else weighting, "weighting", WEIGHTINGS),
         library=choice(library, "library", LIBRARIES),

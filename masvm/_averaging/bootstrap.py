@@ -20,7 +20,7 @@ from masvm._families.interface import Average
 from masvm._families.libraries import LIBRARIES, average
 from masvm._families.nested.family import nested_folds
 from masvm._families.settings import Settings
-from masvm._report.intervals import interval_frame
+from masvm._report.limit_frames import interval_frame
 from masvm._util.arrays import Floats, Ints
 from masvm._util.checks import between, seed, whole_number
 from masvm._util.memory import require_memory

@@ -8,6 +8,7 @@ from masvm._averaging.arguments import check_settings
 from masvm._averaging.results import MASVMResults
 from masvm._families.libraries import LIBRARIES, average_pairs
 from masvm._model.classifier import Classifier
+from masvm._model.cv_argument import check_cv
 from masvm._model.tasks import Task
 from masvm._util.workers import Workers
 
@@ -102,7 +103,7 @@ class MASVM(Classifier):
             candidates=candidates,
             keep=keep,
             order_folds=order_folds,
-            cv=cv,
+            cv=check_cv(self._inputs, design, cv, groups),
             weighting=weighting,
             library=library,
             random_state=random_state,

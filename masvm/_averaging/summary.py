@@ -59,8 +59,9 @@ def _facts(res: AveragedFit) -> Facts:
         ("CV log loss", held_out["log_loss"]),
         ("Null log loss", -shares @ np.log(shares)),
         ("CV AUC", held_out["auc"]),
-        ("Threshold", res.threshold),
     ]
+    if res.threshold or all(exact):
+        facts.append(("Threshold", res.threshold))
     if not any(exact):
         return [*facts, ("Validation", res._candidates.validation[0])]
     theory = res.diagnostics
@@ -113,7 +114,7 @@ def _candidates(res: AveragedFit, max_rows: int | None) -> Table:
     exact = np.array(res._candidates.exact)
     shown, families = res.model_table[exact], res.model_table[~exact].groupby("family", sort=False)
     title = "Candidates" if exact.all() else "Nested candidates"
-    room = len(shown) if max_rows is None else max(max_rows - families.ngroups, (max_rows + 1) // 2)
+    room = len(shown) if max_rows is None else max_rows if exact.all() else (max_rows + 1) // 2
     if len(shown) > room:
         weighted = shown[shown["weight"] > 0] if shown["weight"].any() else shown
         shown = weighted.nlargest(room, "weight").sort_index()
@@ -175,12 +176,14 @@ def _notes(res: AveragedFit) -> list[str]:
         notes.append("Scores are clipped to [-1, 1], in the CV losses too.")
     if all(fitted.exact):
         notes += _step_notes(res)
+        notes.append(
+            "A term is 0 in candidates that lack it; the others make up its 'term weight'."
+        )
     elif any(fitted.exact):
         notes.append("K, k_bar, the validation and the rates describe the nested candidates.")
         if res.cv_loss > res.null_loss and res._average.log_odds:
             notes.append(
-                "A constant has the lower hinge loss, as is usual with a rare class or a weak "
-                "signal. Judge this fit by its log loss and AUC."
+                "The hinge loss favours a constant here: judge the fit by log loss and AUC."
             )
     if res._rule.parts:
         return [
@@ -188,7 +191,7 @@ def _notes(res: AveragedFit) -> list[str]:
             "The rule is not linear, and params is only a part of it. A term is 'curved' if it "
             "departs from a line by more than chance would explain. See plot_terms().",
         ]
-    return [*notes, "A term is 0 in candidates that lack it; the others make up its 'term weight'."]
+    return notes
 
 
 def _step_notes(res: AveragedFit) -> list[str]:

@@ -15,7 +15,7 @@ from masvm._core.rule import Rule, settle
 from masvm._design import INTERCEPT
 from masvm._linear.tuning import LinearSettings, PenaltyPath, fit_linear, held_out_at
 from masvm._model.tasks import Task
-from masvm._report.intervals import interval_frame
+from masvm._report.limit_frames import interval_frame
 from masvm._results.two_class import TwoClassResults
 from masvm._util.arrays import Floats, Ints
 from masvm._util.checks import between

@@ -88,7 +88,7 @@ class LinearSVM(Classifier):
             shape,
             alphas,
             _criterion(criterion, penalty, tuned=alphas is None or np.ndim(alpha) > 0),
-            check_cv(design, cv),
+            check_cv(self._inputs, design, cv, groups),
             design.groups,
             seed(random_state),
             () if keep is None else design.find_terms(keep, "keep"),

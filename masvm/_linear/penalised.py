@@ -10,7 +10,7 @@ import numpy as np
 from masvm._core.matrix import DenseMatrix, SparseMatrix
 from masvm._core.problem import Problem
 from masvm._families.nested.crossval import fit_candidate, require_solver
-from masvm._linear.columns import working_problem
+from masvm._linear.working_columns import working_problem
 from masvm._solvers._sparse_path import SparseL1Solver
 from masvm._solvers.intercept import shift_to_middle
 from masvm._storage.codec import record

@@ -7,8 +7,8 @@ import numpy as np
 
 from masvm._core.problem import Problem
 from masvm._design import Design
-from masvm._results.covariates import TrainingCovariates
 from masvm._results.observations import Observations
+from masvm._results.row_values import TrainingCovariates
 from masvm._util.arrays import Floats, Ints
 
 

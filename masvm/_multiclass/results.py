@@ -9,8 +9,8 @@ import pandas as pd
 
 from masvm._multiclass.attributes import CoupledFit, coupled_scores
 from masvm._report import effect_plots
-from masvm._results.covariates import TrainingCovariates
 from masvm._results.observations import Observations
+from masvm._results.row_values import TrainingCovariates
 from masvm._results.two_class import TwoClassResults
 from masvm._storage.codec import record
 from masvm._util.checks import whole_number

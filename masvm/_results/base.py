@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from masvm._design import Encoder
-from masvm._results.covariates import Covariates, NewCovariates, TrainingCovariates
 from masvm._results.evaluation import Evaluation, confusion_frame
 from masvm._results.observations import Observations
+from masvm._results.row_values import NewCovariates, RowValues, TrainingCovariates
 from masvm._storage.archive import Saveable
 from masvm._storage.codec import UNSAVED
 from masvm._util.arrays import Floats, Ints, as_dense
@@ -229,7 +229,7 @@ class Predictor(Saveable, ABC):
             )
         return self._training
 
-    def _covariates(self, new: Any) -> Covariates:
+    def _covariates(self, new: Any) -> RowValues:
         if new is not None:
             return NewCovariates(self._encoder, new)
         return self._training_data("A call without new data", "Pass the rows as new=.")

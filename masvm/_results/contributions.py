@@ -8,7 +8,7 @@ import pandas as pd
 
 from masvm._core.rule import Rule, pick
 from masvm._design import INTERCEPT, Encoder
-from masvm._results.covariates import TrainingCovariates, require_table
+from masvm._results.row_values import TrainingCovariates, require_table
 from masvm._storage.codec import record
 from masvm._util.arrays import Floats, Ints
 

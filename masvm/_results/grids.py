@@ -8,7 +8,7 @@ import pandas as pd
 
 from masvm._design import Encoder
 from masvm._report.effect_plots import Axis, TermPanel, level_text
-from masvm._results.covariates import Covariates, typical
+from masvm._results.row_values import RowValues, typical
 from masvm._util.arrays import Floats, Ints, as_dense
 from masvm._util.text import suggestion
 
@@ -21,7 +21,7 @@ _MOST_COLUMNS = 20_000
 Evaluator = Callable[[Floats], Floats]
 
 
-def axis(encoder: Encoder, rows: Covariates, name: str, points: int = _POINTS) -> Axis:
+def axis(encoder: Encoder, rows: RowValues, name: str, points: int = _POINTS) -> Axis:
     """Return a factor's levels, or evenly spaced values over a number's range."""
     observed = rows.variable(name)
     known = observed.dropna()
@@ -35,7 +35,7 @@ def axis(encoder: Encoder, rows: Covariates, name: str, points: int = _POINTS) -
 
 
 def _design_rows(
-    encoder: Encoder, rows: Covariates, terms: list[int], grid: Mapping[str, Any]
+    encoder: Encoder, rows: RowValues, terms: list[int], grid: Mapping[str, Any]
 ) -> tuple[Ints, Floats]:
     """Return the columns of `terms`, and their values with other variables held typical."""
     data = dict(grid)
@@ -61,7 +61,7 @@ def _evaluate(
 
 def term_panel(
     encoder: Encoder,
-    rows: Covariates,
+    rows: RowValues,
     term: int,
     reads: Ints,
     contribution: Evaluator,
@@ -94,7 +94,7 @@ def term_panel(
 
 
 def plane(
-    encoder: Encoder, rows: Covariates, names: tuple[str, str], reads: Ints, score: Evaluator
+    encoder: Encoder, rows: RowValues, names: tuple[str, str], reads: Ints, score: Evaluator
 ) -> tuple[Axis, Axis, Floats]:
     """Score a grid of two variables, with other terms at their means. Rows follow the second."""
     if len(reads) > _MOST_COLUMNS:

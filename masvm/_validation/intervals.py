@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from masvm._util.arrays import Floats
-from masvm._validation.measures import Measure
+from masvm._validation.measures import HeldOutMeasure
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Sizes:
         return -optimism / 2 * max(0, 1 - self.trained / self.rows)
 
 
-def limits(found: Measure, optimism: float, sizes: Sizes, alpha: float) -> Floats:
+def limits(found: HeldOutMeasure, optimism: float, sizes: Sizes, alpha: float) -> Floats:
     """Return a score interval, which is Wilson's for an error rate.
 
     The variance is taken to shrink in proportion to the distance from each end of the range. Its
@@ -52,7 +52,7 @@ def limits(found: Measure, optimism: float, sizes: Sizes, alpha: float) -> Float
 
 
 def difference_limits(
-    first: Measure, second: Measure, optimism: float, sizes: Sizes, alpha: float
+    first: HeldOutMeasure, second: HeldOutMeasure, optimism: float, sizes: Sizes, alpha: float
 ) -> Floats:
     """Return a t interval for the first less the second, on the same tests."""
     if len(first.influence) < 2:
@@ -63,7 +63,7 @@ def difference_limits(
     return _stretched(ends, sizes.gain(optimism)).clip(-span, span)
 
 
-def _quantile(found: Measure, alpha: float) -> float:
+def _quantile(found: HeldOutMeasure, alpha: float) -> float:
     from scipy.special import stdtrit
 
     return float(stdtrit(len(found.influence) - 1, 1 - alpha / 2))

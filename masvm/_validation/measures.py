@@ -36,7 +36,7 @@ class Truth:
 
 
 @dataclass(frozen=True, eq=False)
-class Measure:
+class HeldOutMeasure:
     """An estimate.
 
     Attributes
@@ -57,7 +57,7 @@ class Measure:
     worst: float
 
 
-def measure(tests: Scored, truth: Truth) -> dict[str, Measure]:
+def measure(tests: Scored, truth: Truth) -> dict[str, HeldOutMeasure]:
     """Return the weighted measures of tests that all count."""
     codes, weight = truth.codes[tests.row], truth.weight[tests.row]
     units = np.unique(truth.units[tests.row], return_inverse=True)[1]
@@ -74,10 +74,10 @@ def measure(tests: Scored, truth: Truth) -> dict[str, Measure]:
     one = one_case(slice(None))
     of_rarest = max(one_case(codes == k) for k in np.unique(codes))
 
-    def mean(losses: Floats, miss: float, worst: float) -> Measure:
+    def mean(losses: Floats, miss: float, worst: float) -> HeldOutMeasure:
         value = min(float(np.einsum("i,i", share, losses)), worst)
         influence = np.bincount(units, share * (losses - value)).astype(float)
-        return Measure(value, influence, miss * one, 0, worst)
+        return HeldOutMeasure(value, influence, miss * one, 0, worst)
 
     return {
         "error": mean(1.0 * (tests.predicted != codes), 1, 1),
@@ -97,7 +97,7 @@ def _design_effect(influence: Floats, tests: Scored, units: Ints) -> float:
     return max(1, _squares(influence, units) / by_row) if by_row else np.inf
 
 
-def _auc(tests: Scored, codes: Ints, weight: Floats, units: Ints, one: float) -> Measure:
+def _auc(tests: Scored, codes: Ints, weight: Floats, units: Ints, one: float) -> HeldOutMeasure:
     """Average the area over the splits, and over ordered pairs of classes (Hand and Till).
 
     If some split tests only one class of a pair, their rows are compared across the splits.
@@ -114,8 +114,8 @@ def _auc(tests: Scored, codes: Ints, weight: Floats, units: Ints, one: float) ->
         areas.append(area)
         influence += np.bincount(units[rows], terms, len(influence))
     if not areas:
-        return Measure(np.nan, influence, np.nan, 1, 0)
-    return Measure(float(np.mean(areas)), influence / len(areas), one / len(members), 1, 0)
+        return HeldOutMeasure(np.nan, influence, np.nan, 1, 0)
+    return HeldOutMeasure(float(np.mean(areas)), influence / len(areas), one / len(members), 1, 0)
 
 
 def _area(

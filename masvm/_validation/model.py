@@ -14,7 +14,7 @@ from masvm._util.workers import Workers
 from masvm._validation.measures import Truth, measure
 from masvm._validation.predictions import Scored
 from masvm._validation.results import ValidationResults
-from masvm._validation.splits import Split, outer_splits
+from masvm._validation.splits import TrainTest, outer_splits
 
 
 class Validatable:
@@ -96,7 +96,7 @@ class Validatable:
             elif value is not None:
                 fit_arguments[argument] = value
 
-        def refit(task: tuple[int, Split]) -> tuple[Scored, list[float]]:
+        def refit(task: tuple[int, TrainTest]) -> tuple[Scored, list[float]]:
             number, split = task
             train, test = split.train(len(raw)), split.test
             fit = self._on_rows(raw[train]).fit(

@@ -15,9 +15,9 @@ from masvm._report.accuracy_plots import Predictions
 from masvm._util.arrays import Floats, Ints
 from masvm._util.checks import between
 from masvm._validation.intervals import Sizes, difference_limits, limits
-from masvm._validation.measures import Measure, Truth, measure
+from masvm._validation.measures import HeldOutMeasure, Truth, measure
 from masvm._validation.predictions import Scored
-from masvm._validation.splits import Split
+from masvm._validation.splits import TrainTest
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -47,7 +47,12 @@ class ValidationResults:
 
     @classmethod
     def _collect(
-        cls, model: str, design: Design, splits: Sequence[Split], tests: Scored, apparent: Floats
+        cls,
+        model: str,
+        design: Design,
+        splits: Sequence[TrainTest],
+        tests: Scored,
+        apparent: Floats,
     ) -> Self:
         truth, n = Truth.of(design), len(design.codes)
         if not truth.counts(tests).any():
@@ -81,7 +86,7 @@ class ValidationResults:
         return self._tests.take(self._truth.counts(self._tests))
 
     @cached_property
-    def _measures(self) -> dict[str, Measure]:
+    def _measures(self) -> dict[str, HeldOutMeasure]:
         return measure(self._counted, self._truth)
 
     def _sizes(self, tests: Scored) -> Sizes:

@@ -1,4 +1,4 @@
-"""The outer splits that a `cv` argument describes."""
+"""The splits that a `cv` argument describes."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _KINDS = "a number of folds, a fold label for each row, a splitter or (train, te
 
 
 @dataclass(frozen=True, eq=False)
-class Split:
+class TrainTest:
     """Rows to test and rows to train on, as positions in the design."""
 
     repeat: int
@@ -34,38 +34,46 @@ class Split:
 
 def outer_splits(
     inputs: Inputs, design: Design, cv: Any, repeats: int, groups: Any, seed: int
-) -> list[Split]:
+) -> list[TrainTest]:
     """Return the checked splits. The user's positions count every row, dropped or not."""
     n, repeats = len(design.codes), whole_number(repeats, "repeats", 1)
     if design.groups is not None:
         require_several(design.groups, design.sample_weight, "groups puts every row in one group")
-    splits: Iterable[Split]
+    splits: Iterable[TrainTest]
     if isinstance(cv, int | float | np.number):
         strata = design.codes, design.sample_weight, whole_number(cv, "cv", 2), design.groups
         seeds = np.random.SeedSequence(seed).generate_state(repeats).tolist()
         splits = chain(*(_partition(assign_folds(*strata, s), r) for r, s in enumerate(seeds)))
     elif repeats > 1:
         raise ValueError("repeats needs a number of folds as cv: other splits are fixed.")
-    elif hasattr(cv, "split") and not isinstance(cv, str | bytes):
-        splits = _from_pairs(design, _ask_splitter(cv, inputs, design, groups))
-    elif not is_list(cv):
-        choice(cv, "cv", ("loo",), _KINDS)
-        splits = _partition(np.arange(n) if design.groups is None else design.groups)
+    elif (given := given_splits(inputs, design, cv, groups)) is not None:
+        splits = given
     else:
-        first = next(items := iter(cv), None)
-        if is_list(first):
-            splits = _from_pairs(design, chain([first], items))
-        else:
-            labels = cv if hasattr(cv, "__len__") else [first, *items]
-            splits = _partition(_from_labels(inputs, design, labels))
+        splits = _partition(np.arange(n) if design.groups is None else design.groups)
     if tested := [_checked(design, s) for s in splits if design.sample_weight[s.test].any()]:
         return tested
     raise ValueError("cv has no split that tests a complete row with a positive weight.")
 
 
-def _partition(folds: Ints, repeat: int = 0) -> Iterator[Split]:
+def given_splits(
+    inputs: Inputs, design: Design, cv: Any, groups: Any
+) -> Iterator[TrainTest] | None:
+    """Read a splitter, (train, test) pairs or fold labels; or "loo", as None."""
+    if hasattr(cv, "split") and not isinstance(cv, str | bytes):
+        return _from_pairs(design, _ask_splitter(cv, inputs, design, groups))
+    if not is_list(cv):
+        choice(cv, "cv", ("loo",), _KINDS)
+        return None
+    first = next(items := iter(cv), None)
+    if is_list(first) and getattr(cv, "shape", ()) != (inputs.rows, 1):
+        return _from_pairs(design, chain([first], items))
+    labels = cv if hasattr(cv, "__len__") else [first, *items]
+    return _partition(_from_labels(inputs, design, labels))
+
+
+def _partition(folds: Ints, repeat: int = 0) -> Iterator[TrainTest]:
     tests = np.split(np.argsort(folds, kind="stable"), np.bincount(folds).cumsum()[:-1])
-    return (Split(repeat, fold, test) for fold, test in enumerate(tests))
+    return (TrainTest(repeat, fold, test) for fold, test in enumerate(tests))
 
 
 def _from_labels(inputs: Inputs, design: Design, labels: Any) -> Ints:
@@ -86,7 +94,7 @@ def _ask_splitter(splitter: Any, inputs: Inputs, design: Design, groups: Any) ->
     return splitter.split(rows, classes, groups)
 
 
-def _from_pairs(design: Design, pairs: Iterable[Any]) -> Iterator[Split]:
+def _from_pairs(design: Design, pairs: Iterable[Any]) -> Iterator[TrainTest]:
     position = np.where(design.kept, design.kept.cumsum() - 1, -1)
     for fold, pair in enumerate(pairs):
         try:
@@ -96,12 +104,12 @@ def _from_pairs(design: Design, pairs: Iterable[Any]) -> Iterator[Split]:
                 f"cv must hold (train, test) pairs of positions or masks for {len(position)} "
                 f"rows, but split {fold} does not: {error}"
             ) from None
-        split, train = Split(0, fold, np.unique(test[test >= 0])), train[train >= 0]
+        split, train = TrainTest(0, fold, np.unique(test[test >= 0])), train[train >= 0]
         is_rest = np.array_equal(train, split.train(len(design.codes)))
-        yield split if is_rest else Split(0, fold, split.test, train)
+        yield split if is_rest else TrainTest(0, fold, split.test, train)
 
 
-def _checked(design: Design, split: Split) -> Split:
+def _checked(design: Design, split: TrainTest) -> TrainTest:
     """Refuse a split that would leak, or that leaves too little to train on."""
     train, test, classes = split.train(len(design.codes)), split.test, design.labels.classes
     for kind, of in (("", np.arange(len(design.codes))), ("the group of ", design.groups)):

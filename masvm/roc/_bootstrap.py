@@ -10,9 +10,9 @@ from masvm._util.arrays import Floats, Ints
 from masvm._util.checks import between, seed, whole_number
 from masvm._util.memory import require_memory
 from masvm._util.workers import Workers
-from masvm.roc._comparison import Comparison, paired_differences
 from masvm.roc._fitted import FittedROC
 from masvm.roc._measures import Measure, percentile_limits
+from masvm.roc._paired import PairedMarkers, paired_differences
 from masvm.roc._plotting import PlottedEstimates
 from masvm.roc._resampling import Resamples
 
@@ -101,7 +101,7 @@ class ROCBootstrap(PlottedEstimates):
 
         return measure.in_parts(part, np.arange(len(estimate)))
 
-    def _paired_test(self, asked: Comparison, level: float) -> Floats:
+    def _paired_test(self, asked: PairedMarkers, level: float) -> Floats:
         theirs, span = self._resamples.paired(asked.samples[1]), asked.area.span
         refits = theirs.refit(asked.fits[1].own_rows("compare").method, Workers(*self._running))
         first = self._resamples.areas(self._refits, asked.rows[0], span, asked.errors)

@@ -8,7 +8,7 @@ import pandas as pd
 from masvm._util.arrays import Floats
 from masvm._util.checks import between
 from masvm.roc import _requests as requests
-from masvm.roc._comparison import Comparison, paired_rows
+from masvm.roc._paired import PairedMarkers, paired_rows
 from masvm.roc._tabulation import ADJUSTED, Tabulation
 
 
@@ -207,7 +207,7 @@ class Estimates(Tabulation):
                 raise ValueError("compare takes one row of new data, with every covariate.")
             areas += results._values(ADJUSTED if X is None else new, area, errors, None)[1]
             rows.append(X)
-        test = self._paired_test(Comparison(fits, samples, rows, area, errors), level)
+        test = self._paired_test(PairedMarkers(fits, samples, rows, area, errors), level)
         return pd.Series(
             np.r_[areas[0] - areas[1], test], ["difference", "lower", "upper", "pvalue"]
         )

@@ -8,9 +8,9 @@ import pandas as pd
 from masvm._util.arrays import Floats
 from masvm._util.checks import between
 from masvm._util.memory import require_memory
-from masvm.roc._comparison import Comparison, paired_test
 from masvm.roc._fitted import FittedROC
 from masvm.roc._measures import Measure
+from masvm.roc._paired import PairedMarkers, paired_test
 
 #: In place of new rows, asks for the covariate-adjusted figures.
 ADJUSTED = object()
@@ -52,5 +52,5 @@ class Tabulation:
     ) -> Floats:
         return self._fit.limits(X, measure, errors, level, estimate)
 
-    def _paired_test(self, asked: Comparison, level: float) -> Floats:
+    def _paired_test(self, asked: PairedMarkers, level: float) -> Floats:
         return paired_test(asked, level)

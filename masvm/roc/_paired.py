@@ -21,7 +21,7 @@ _SAME_SUBJECTS = "compare needs two fits to the same subjects, but "
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PairedMarkers:
     """Two fits, their rows in one order, and the area to compare.
 
     Each of `rows` is one row of that fit's design columns, or None for the adjusted area.
@@ -59,7 +59,7 @@ def paired_rows(first: TrainingRows, second: TrainingRows) -> ClassRows:
     return replace(theirs, subjects=ours.subjects, sources=ours.sources)
 
 
-def paired_test(asked: Comparison, level: float) -> Floats:
+def paired_test(asked: PairedMarkers, level: float) -> Floats:
     """Return the limits and p-value of the full models' difference."""
     fits, samples, rows, area, errors = (
         asked.fits,

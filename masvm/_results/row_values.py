@@ -12,7 +12,7 @@ from masvm._util.arrays import Floats, Ints, as_dense
 from masvm._util.memory import require_memory
 
 
-class Covariates(Protocol):
+class RowValues(Protocol):
     """Some rows, as design columns and as the data's own."""
 
     def values(self, columns: Ints) -> Floats:
