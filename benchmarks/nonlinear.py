@@ -2,8 +2,7 @@
 
 Usage: python benchmarks/nonlinear.py DATA_FOLDER [accuracy] [speed] [simulated] [scale]
 
-The folder has data/NAME.csv.gz for each set, with the label in column y, and peers.csv, with the
-peers' error and AUC on the same splits. "speed" needs catboost.
+suite.py describes the folder. "speed" needs catboost.
 """
 
 import argparse
@@ -15,10 +14,9 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from sklearn.datasets import make_circles, make_moons
 from sklearn.metrics import log_loss, roc_auc_score
-from sklearn.model_selection import StratifiedShuffleSplit
+from suite import geometric_mean, numeric, peers, splits
 from threadpoolctl import threadpool_limits
 from timing import duration, header, race, row
 
@@ -32,25 +30,7 @@ def fit(y, X, library):
     return masvm.MASVM(y, X).fit(library=library, n_jobs=1, progress=False)
 
 
-def peers(folder):
-    table = pd.read_csv(folder / "peers.csv").query("kind == 'binary'")
-    return table.pivot(index="set", columns="peer", values=["error", "auc"])
-
-
-def splits(folder, name):
-    """Yield (y, X, y_test, X_test): two thirds of the rows, or 1,000, against up to 4,000."""
-    X = pd.read_csv(folder / "data" / f"{name}.csv.gz")
-    y = X.pop("y")
-    X = X.astype(dict.fromkeys(X.select_dtypes(exclude=["number", "bool"]), "category"))
-    train = min(1000, 2 * len(y) // 3)
-    test = min(len(y) - train, 4000)
-    count = int(np.clip(round(1500 / test), 2, 6))
-    splitter = StratifiedShuffleSplit(count, train_size=train, test_size=test, random_state=1)
-    for a, b in splitter.split(y, y):
-        yield y.iloc[a], X.iloc[a], y.iloc[b], X.iloc[b]
-
-
-def measures(library, y, X, y_test, X_test):
+def measures(library, X, y, X_test, y_test):
     prob = fit(y, X, library).predict(X_test, which="prob")
     error = np.mean((prob > 0.5) != y_test)
     return 100 * error, 100 * roc_auc_score(y_test, prob), log_loss(y_test, prob)
@@ -58,7 +38,7 @@ def measures(library, y, X, y_test, X_test):
 
 def accuracy(folder):
     """Error / AUC in % on each set, beside the non-linear peer that is best on each measure."""
-    theirs, ours = peers(folder), []
+    theirs, ours = peers(folder, "binary"), []
     header("Set", *LIBRARIES, "CatBoost", "Best non-linear peer")
     for name, peer in theirs.iterrows():
         parts = list(splits(folder, name))
@@ -81,16 +61,15 @@ def speed(folder):
     header("Set (n, p)", "additive", "kernel", "CatBoost", "CatBoost over kernel")
     fit(*moons(100, 0), "kernel")  # The first fit imports libraries.
     times = []
-    for name in peers(folder).index:
-        y, X, *_ = next(splits(folder, name))
+    for name in peers(folder, "binary").index:
+        X, y, *_ = next(splits(folder, name))
         if X.shape[1] > 150:
             continue
-        cells = pd.get_dummies(X, drop_first=True, dtype=float).astype(float)
-        peer = partial(boosting.fit, cells.fillna(cells.median()).to_numpy(), y)
+        peer = partial(boosting.fit, numeric(X)[0], y)
         ours = [partial(fit, y, X, library) for library in LIBRARIES[1:]]
         times.append(race(*ours, peer, seconds=0.5))
         row(f"{name} {X.shape}", *map(duration, times[-1]), f"{times[-1][2] / times[-1][1]:.1f}")
-    mean = np.exp(np.log(times).mean(axis=0))
+    mean = [geometric_mean(own) for own in np.transpose(times)]
     row("*geometric mean*", *map(duration, mean), f"{mean[2] / mean[1]:.1f}")
 
 
