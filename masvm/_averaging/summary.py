@@ -98,12 +98,17 @@ def _terms(res: AveragedFit, max_rows: int | None) -> Table:
     curved = slope * effects.bend > max(_VISIBLE_BEND, _chance_bend(res))
     names = [shorten(res._encoder.terms[term], _TERMS_WIDTH) for term in effects.terms]
     rows: list[list[object]] = [
-        [names[k], effects.spread[k], effects.bend[k], "curved" if curved[k] else "straight"]
+        [
+            names[k],
+            f"{effects.spread[k]:.4f}",
+            f"{effects.bend[k]:.4f}",
+            "curved" if curved[k] else "straight",
+        ]
         for k in order[:max_rows]
     ]
     title = "Terms, by what they add to the score"
     if len(rows) < len(order):
-        title += f": {len(rows)} of {len(order)}; {curved[order[max_rows:]].sum()} more are curved"
+        title += f": {len(rows)} of {len(order)}, with {curved.sum()} curved in all"
     if effects.kernel:
         rows.append(["kernel, of all terms at once", effects.kernel, None, None])
     return Table(title, ["", "SD", "SD about a line", "shape"], rows)
