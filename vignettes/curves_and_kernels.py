@@ -44,7 +44,8 @@ plt.show()
 
 # %% [markdown]
 # Each plot shows what one term adds to the score. The fit has found the U in sodium, a steady rise
-# with age, and little in weight. We gave it no knots or degrees of freedom.
+# with age, and little in weight. We gave it no knots or degrees of freedom. The curves are broken
+# lines, and small bends in a term that the summary calls straight are noise.
 
 # %%
 LIBRARIES = ["extended", "additive", "kernel"]

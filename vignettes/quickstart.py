@@ -34,13 +34,14 @@ print(res.summary())
 # Read the summary from the top.
 #
 # - **The cross-validated (CV) figures** come from scoring each row with fits that left it out. The
-#   error and the hinge loss, which is the SVM's own loss, are far below those of an intercept
-#   alone. So the covariates say a lot about the vote. The three rates belong to the method's
-#   asymptotic theory, and you need not read them to use the fit.
+#   error, the log loss and the hinge loss, which is the SVM's own, are far below those of an
+#   intercept alone. So the covariates say a lot about the vote. The three rates belong to the
+#   method's asymptotic theory, and you need not read them to use the fit.
 # - **Each nested candidate** adds terms to the one above it. Party identification alone does most
-#   of the work, and the left-right placements lower the CV loss a little more. The other families
-#   select or shrink the slopes in other ways. They do about as well here, so the weight is shared,
-#   and no one choice of model decides the result.
+#   of the work, and the left-right placements lower the CV hinge loss a little more. `folds agree`
+#   says how often the same terms lead when rows are left out. The other families select or shrink
+#   the slopes in other ways. They do about as well here, so the weight is shared, and no one
+#   choice of model decides the result.
 # - **The averaged coefficients** are one linear score, and a score above the threshold predicts
 #   the positive class. `coef per SD` compares terms: `PID` matters most. Those who see Clinton as
 #   further to the right are more likely to vote for him, so `ClinLR` has a negative slope.

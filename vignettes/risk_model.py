@@ -68,9 +68,10 @@ print(res.summary(max_rows=None))
 # such as `income[missing]`. That one has a large slope, which is the first planted fact. The slopes
 # of `region` are small, which is the second.
 #
-# Judge this fit by its AUC. Few loans are more likely to default than not, so the error is hardly
-# below the intercept's. For the same reason the hinge loss is least for a constant, which is what
-# the nested candidates have found. The weight has gone to the families that rank the loans.
+# Judge this fit by its AUC and its log loss. Few loans are more likely to default than not, so the
+# error is hardly below the intercept's. For the same reason the hinge loss is least for a constant,
+# which is what the nested candidates have found. The weight has gone to the families that rank the
+# loans.
 
 # %%
 res.plot_terms()
