@@ -61,8 +61,8 @@ def noise(n, p, samples=40):
         masvm.MASVM(*design.sample(n, seed)).fit(library="extended", n_jobs=1)
         for seed in range(samples)
     ]
-    loss, null = np.mean([(fit.cv_loss, fit.null_loss) for fit in fits], axis=0)
-    print(f"Noise ({n}, {p}), {samples} samples: CV loss {loss:.2f}, intercept only {null:.2f}")
+    loss, null, error = np.mean([(f.cv_loss, f.null_loss, f.cv_error) for f in fits], axis=0)
+    print(f"Noise ({n}, {p}): CV loss {loss:.2f}, intercept only {null:.2f}; CV error {error:.2f}")
 
 
 def main():

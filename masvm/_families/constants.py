@@ -69,10 +69,13 @@ TEMPERATURE = 1.0
 #: A fit with less weight than this, beside the best, only adds columns to the rule.
 NEGLIGIBLE_WEIGHT = 1e-3
 #: The families' weights have a Dirichlet prior, worth this many cases, to steady small samples.
-PRIOR_CASES = 0.5
-#: The nested family has less: its scores vary more from one sample to the next than a blend's.
-NESTED_PRIOR_CASES = 0.25
-#: A pair of classes adds this share of the other pairs' losses to its own, to weight a path's fits.
+PRIOR_CASES = 0.25
+
+# Pairs of classes
+
+#: A pair's SD counts as at least this share of all the pairs', which a wild cell may have inflated.
+LEAST_SPREAD = 0.1
+#: A pair adds this share of the other pairs' losses to its own, to weight a path's fits.
 BORROWING = 0.3
 #: Its prior for the families' weights is the best for all the pairs, and is worth this many cases.
-POOLED_CASES = 8.0
+POOLED_CASES = 4.0

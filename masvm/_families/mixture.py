@@ -45,10 +45,10 @@ def weigh_families(
     rivals = each_pair(
         lambda i: _rivals(fitted[i], problems[i], splits[i], workers), len(pairs), workers, work
     )
-    pooled = _pooled_weights(rivals, poll) if len(pairs) > 1 else {}
+    pooled = _pooled_prior(rivals, poll) if len(pairs) > 1 else {}
     shares = []
     for names, _, margins, cases in rivals:
-        prior = [constants.POOLED_CASES * pooled.get(name, 0) or _prior(name) for name in names]
+        prior = [pooled.get(name, constants.PRIOR_CASES) for name in names]
         shares.append(mixture_weights(margins, cases, np.array(prior), poll))
     slope = 1.0
     if len(pairs) > 1:
@@ -60,16 +60,13 @@ def weigh_families(
     return [Average(fitted[i], w / w.sum(), float(w.sum())) for i, w in enumerate(weights)]
 
 
-def _prior(name: str) -> float:
-    return constants.NESTED_PRIOR_CASES if name == "nested" else constants.PRIOR_CASES
-
-
-def _pooled_weights(rivals: list[_Rivals], poll: Callable[[], None]) -> dict[str, float]:
-    """Return the one weighting that suits all the pairs best, of the families that all have."""
+def _pooled_prior(rivals: list[_Rivals], poll: Callable[[], None]) -> dict[str, float]:
+    """Return a prior at the weighting that suits all the pairs, for the families that all have."""
     names = [name for name in rivals[0].names if all(name in own.names for own in rivals)]
     margins = np.hstack([own.margins[[*map(own.names.index, names)]] for own in rivals])
-    cases, prior = np.concatenate([own.cases for own in rivals]), np.array([*map(_prior, names)])
-    return dict(zip(names, mixture_weights(margins, cases, prior, poll), strict=True))
+    cases = np.concatenate([own.cases for own in rivals])
+    weights = mixture_weights(margins, cases, np.full(len(names), constants.PRIOR_CASES), poll)
+    return dict(zip(names, constants.POOLED_CASES * weights, strict=True))
 
 
 def _rivals(fitted: Candidates, problem: Problem, split: Ints, workers: Workers) -> _Rivals:

@@ -2,8 +2,8 @@
 
 Minimise  (4 b_0^2 + |b|^2) / 2 + C sum_i w_i max(0, 1 - y_i (b_0 + b'x_i))^2.
 
-The slopes are sum_i alpha_i y_i x_i, so a step costs only its row's cells. With many sparse columns,
-the rows are nearly orthogonal, and a few sweeps are enough.
+The slopes are sum_i alpha_i y_i x_i, so a step costs only its row's cells. With many sparse
+columns, the rows are nearly orthogonal, and a few sweeps are enough.
 """
 
 cimport cython

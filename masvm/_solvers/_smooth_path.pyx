@@ -6,37 +6,13 @@ The folds take each step together, so that one pass over the matrix finds all th
 cimport cython
 from cpython.ref cimport PyObject
 from libc.math cimport fabs
-from libc.stdlib cimport qsort
 
 from masvm._runtime cimport Runtime
 from masvm._solvers._columns cimport Column, Columns, column_dot, rows_five_dots, rows_range
+from masvm._solvers._largest cimport Entry, find_largest
 from masvm._solvers._smooth cimport Slope, SmoothFit
 
 import numpy as np
-
-
-cdef struct Entry:
-    float size
-    int term
-
-
-cdef inline bint precedes(Entry a, Entry b) noexcept nogil:
-    return a.size > b.size or (a.size == b.size and a.term < b.term)
-
-
-cdef int compare(const void* a, const void* b) noexcept nogil:
-    return -1 if precedes((<Entry*>a)[0], (<Entry*>b)[0]) else 1
-
-
-cdef void sink(Entry* heap, Py_ssize_t count, Py_ssize_t place, Entry entry) noexcept nogil:
-    """Put `entry` at or below `place`, in a heap whose root is its last in order."""
-    cdef Py_ssize_t child = 2 * place + 1
-    while child < count:
-        child += child + 1 < count and precedes(heap[child], heap[child + 1])
-        if precedes(heap[child], entry):
-            break
-        heap[place], place, child = heap[child], child, 2 * child + 1
-    heap[place] = entry
 
 
 @cython.final
@@ -120,17 +96,19 @@ cdef class Path(Runtime):
 
         The gradients are those of the fit so far if `forward`, and else those of the first fit.
         """
-        cdef Py_ssize_t j, k, size = 0
+        cdef Py_ssize_t j, k, free, reach, size = 0
         self.start(terms, l2)
+        free = self.free.shape[0]
         self.forward = forward
         self.entered = np.empty((self.count, sizes[self.steps - 1]), dtype=np.intp)
         with nogil:
             while self.step < self.steps:
                 if forward or self.step == 0:
+                    reach = sizes[self.step if forward else self.steps - 1]
                     self.measure()
                     for k in range(self.count):
-                        self.rank(k, sizes[self.step if forward else self.steps - 1] - size)
-                        for j in range(size, sizes[self.step if forward else self.steps - 1]):
+                        find_largest(self.sizes + k * free, free, reach - size, self.entries)
+                        for j in range(size, reach):
                             self.entered[k, j] = self.entries[j - size].term
                 for k in range(self.count):
                     for j in range(size, sizes[self.step]):
@@ -167,7 +145,7 @@ cdef class Path(Runtime):
                     for j in range(free):
                         count += self.sizes[k * free + j] > penalty
                     count = min(count, most)
-                    self.rank(k, count)
+                    find_largest(self.sizes + k * free, free, count, self.entries)
                     for j in range(count):
                         self.enter(k, self.entries[j].term)
                     (<SmoothFit>self.fits[k]).solve(penalty, ratio * penalty)
@@ -245,19 +223,6 @@ cdef class Path(Runtime):
             k += 5
         for k in range(k, self.count):
             self.gradients[k] = column_dot(z, (<SmoothFit>self.fits[k]).span, self.residuals[k])
-
-    cdef void rank(self, Py_ssize_t k, Py_ssize_t count) noexcept nogil:
-        """Put fold k's `count` best waiting terms in `entries`, best first."""
-        cdef Py_ssize_t t, free = self.free.shape[0]
-        cdef const float* sizes = self.sizes + k * free
-        if count == 0:
-            return
-        for t in range(count - 1, -1, -1):
-            sink(self.entries, count, t, Entry(sizes[t], t))
-        for t in range(count, free):
-            if sizes[t] > self.entries[0].size:
-                sink(self.entries, count, 0, Entry(sizes[t], t))
-        qsort(self.entries, count, sizeof(Entry), compare)
 
     cdef int enter(self, Py_ssize_t k, Py_ssize_t t) except -1 nogil:
         """Let free term t into fold k's fit."""

@@ -1,6 +1,7 @@
 """What each standardised column is multiplied by before its slope is penalised."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -37,12 +38,11 @@ def column_scales(problem: Problem, departing: Floats) -> Floats:
 
 
 def relative_spreads(problems: Sequence[Problem]) -> list[Floats]:
-    """Return each pair's SDs over their means in all the pairs.
+    """Return each pair's SDs over those of all the pairs together.
 
     A column that hardly varies within a pair is then not inflated to the size of the others.
     """
-    mean = sum(problem.scale for problem in problems) / len(problems)
-    return [
-        np.divide(problem.scale, mean, out=np.ones(len(problem.scale)), where=problem.scale > 0)
-        for problem in problems
-    ]
+    centre = sum(problem.centre / len(problems) for problem in problems)
+    spread = reduce(np.hypot, (np.hypot(own.scale, own.centre - centre) for own in problems))
+    spread = np.where(spread > 0, spread / np.sqrt(len(problems)), 1)
+    return [np.maximum(own.scale / spread, constants.LEAST_SPREAD) for own in problems]
