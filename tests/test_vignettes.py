@@ -106,10 +106,10 @@ def test_curves_and_kernels(names):
     assert names.plots == 2
     assert names.curved.family_weights["additive"] > 0.7
     assert re.search(r"^sodium .* curved$", str(names.curved.summary()), re.MULTILINE)
-    grid = pd.DataFrame({"age": [40, 60, 80], "sodium": [130, 140, 150], "weight": [60, 75, 90]})
+    grid = pd.DataFrame({"age": [40, 60, 80], "sodium": [130, 140, 150], "pulse": [60, 75, 90]})
     terms = names.curved.predict(grid, which="terms")
     assert terms["sodium"][[0, 2]].min() > terms["sodium"][1] + 1
-    assert terms["age"].is_monotonic_increasing and np.ptp(terms["weight"]) < 0.5
+    assert terms["age"].is_monotonic_increasing and np.ptp(terms["pulse"]) < 0.5
     auc = names.patients["auc"]
     assert auc["additive"] > auc["extended"] + 0.1 and abs(auc["kernel"] - auc["additive"]) < 0.015
     error = names.signs["error"]

@@ -8,7 +8,7 @@
 # ## A risk that is high at both ends
 #
 # We simulate patients whose risk rises steadily with age, and rises on both sides of a normal
-# sodium level. Their weight does not matter.
+# sodium level. Their pulse does not matter.
 
 # %%
 import matplotlib.pyplot as plt
@@ -26,11 +26,11 @@ def draw_patients(n):
     log_odds = -2 + 0.05 * (age - 60) + 0.03 * (sodium - 140) ** 2
     died = rng.random(n) < expit(log_odds)
     return pd.DataFrame(
-        {"age": age, "sodium": sodium, "weight": rng.normal(75, 12, n), "died": died}
+        {"age": age, "sodium": sodium, "pulse": rng.normal(75, 12, n), "died": died}
     )
 
 
-model = masvm.MASVM.from_formula("died ~ age + sodium + weight", draw_patients(600))
+model = masvm.MASVM.from_formula("died ~ age + sodium + pulse", draw_patients(600))
 curved = model.fit(library="additive")
 print(curved.summary())
 
@@ -44,7 +44,7 @@ plt.show()
 
 # %% [markdown]
 # Each plot shows what one term adds to the score. The fit has found the U in sodium, a steady rise
-# with age, and little in weight. We gave it no knots or degrees of freedom. The curves are broken
+# with age, and little in pulse. We gave it no knots or degrees of freedom. The curves are broken
 # lines, and small bends in a term that the summary calls straight are noise.
 
 # %%
