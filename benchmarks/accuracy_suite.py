@@ -68,7 +68,12 @@ def titanic(_folder):
         train, test = train_test_split(data, test_size=1 / 3, random_state=seed)
         aucs.append(masvm.MASVM.from_formula(formula, train).fit().evaluate(test)["auc"])
     print(f"\nTitanic: mean test AUC over 20 splits {np.mean(aucs):.3f}")
-    print(masvm.MASVM.from_formula(formula, data).fit().bootstrap(200, n_jobs=1, progress=False).conf_int())
+    print(
+        masvm.MASVM.from_formula(formula, data)
+        .fit()
+        .bootstrap(200, n_jobs=1, progress=False)
+        .conf_int()
+    )
 
 
 if __name__ == "__main__":

@@ -58,10 +58,17 @@ def blend(
 
 
 def calibrate(
-    scores: Floats, y: Floats, cases: Floats, split: Ints, poll: Callable[[], None] | None
+    scores: Floats,
+    y: Floats,
+    cases: Floats,
+    split: Ints,
+    poll: Callable[[], None] | None,
+    has_intercept: bool = True,
 ) -> Floats:
     """Return each fit's intercept, slope and log loss: on all rows, then without each fold."""
-    return Lines(y, cases, split, constants.CALIBRATION_RIDGE, True, poll).fit(scores)
+    widest = max(constants.CALIBRATION_SPREAD, constants.CALIBRATION_SPREAD_TIMES_N / cases.sum())
+    lines = Lines(y, cases, split, constants.CALIBRATION_RIDGE, widest, has_intercept, poll)
+    return lines.fit(scores)
 
 
 def borrowed_losses(lines: dict[int, Floats]) -> dict[int, Floats]:

@@ -64,6 +64,10 @@ TEXT_TOLERANCE = 0.03
 
 #: A ridge on the standardised slope of each calibration keeps it finite on separable scores.
 CALIBRATION_RIDGE = 0.7
+#: Scores that spread wider than this are standardised as if they did not. Such fits nearly separate
+#: the classes, and their large scores are no reason to shrink those near the boundary. The limit is
+#: at least the second number over n, as a small sample is often separated by chance.
+CALIBRATION_SPREAD, CALIBRATION_SPREAD_TIMES_N = 3.0, 1000.0
 #: The fits on a path are weighted by exp(-summed held-out log loss / this): their likelihoods.
 TEMPERATURE = 1.0
 #: A fit with less weight than this, beside the best, only adds columns to the rule.

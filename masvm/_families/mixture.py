@@ -12,10 +12,9 @@ import numpy as np
 from masvm._core.calibration import bounded
 from masvm._core.problem import Problem
 from masvm._families import constants
-from masvm._families.blending import in_cases
+from masvm._families.blending import calibrate, in_cases
 from masvm._families.interface import Average, Candidates, each_pair
 from masvm._families.weighting import best_weights
-from masvm._solvers._lines import Lines
 from masvm._solvers.logistic import logistic
 from masvm._util.arrays import Floats, Ints
 from masvm._util.workers import Workers
@@ -109,8 +108,8 @@ def _to_log_odds(
     margins: Floats, cases: Floats, split: Ints, poll: Callable[[], None]
 ) -> tuple[float, Floats]:
     """Return the slope that makes margins log-odds, and those under cross-fitted slopes."""
-    lines = Lines(np.ones(len(cases)), cases, split, constants.CALIBRATION_RIDGE, False, poll)
-    slopes = lines.fit(margins[None])[1, :, 0]
+    lines = calibrate(margins[None], np.ones(len(cases)), cases, split, poll, has_intercept=False)
+    slopes = lines[1, :, 0]
     return slopes[0], slopes[1:][split] * margins
 
 

@@ -9,6 +9,7 @@ class Lines:
         weight: Floats,
         fold: Ints,
         ridge: float,
+        widest: float,
         has_intercept: bool,
         poll: Callable[[], None] | None,
     ) -> None: ...

@@ -1,8 +1,8 @@
 """Logistic regressions of the labels on one score at a time, with each fold left out in turn.
 
 Minimise  sum_i w_i log(1 + exp(-y_i (a + b x_i))) + ridge / 2 b^2  over b >= 0, where x is a score
-less its mean, over its mean absolute deviation. The line without a fold is one Newton step from the
-line on all rows, so all the folds together cost one pass.
+less its mean, over its mean absolute deviation or `widest`, whichever is less. The line without a
+fold is one Newton step from the line on all rows, so all the folds together cost one pass.
 """
 
 cimport cython
@@ -42,14 +42,14 @@ cdef class Lines(Runtime):
     cdef const Py_ssize_t[::1] fold
     cdef int folds
     cdef bint has_intercept
-    cdef double ridge, total, null
+    cdef double ridge, widest, total, null
     cdef Sums* sums  # over all rows, and then over each fold's
 
-    def __init__(self, y, weight, fold, double ridge, bint has_intercept, poll):
+    def __init__(self, y, weight, fold, double ridge, double widest, bint has_intercept, poll):
         cdef Py_ssize_t i
         cdef double positive = 0, negative = 0
         self.y, self.weight, self.fold, self.poll = y, weight, fold, poll
-        self.ridge, self.has_intercept = ridge, has_intercept
+        self.ridge, self.widest, self.has_intercept = ridge, widest, has_intercept
         for i in range(self.y.shape[0]):
             positive += self.weight[i] * (1 + self.y[i]) / 2
             negative += self.weight[i] * (1 - self.y[i]) / 2
@@ -84,7 +84,8 @@ cdef class Lines(Runtime):
         centre /= self.total
         for i in range(self.y.shape[0]):
             spread += self.weight[i] * fabs(score[i] - centre)
-        unit = self.total / spread if spread > NO_SPREAD * self.total else 0
+        spread /= self.total
+        unit = 1 / min(spread, self.widest) if spread > NO_SPREAD else 0
         for _step in range(MOST_STEPS):
             self.add_up(score, centre, unit, a[0], b[0])
             value = self.sums[0].loss + self.ridge / 2 * b[0] * b[0]

@@ -34,7 +34,7 @@ def test_lines_match_an_independent_solver(seed, shift):
     rng = np.random.default_rng(seed)
     y, weight = rng.choice([-1.0, 1.0], 200, p=[0.7, 0.3]), rng.uniform(0.5, 2, 200)
     x, fold = 3 + shift * y + rng.standard_normal(200), np.arange(200) % 10
-    fitted = Lines(y, weight, fold, 1, True, None).fit(x[None])[:, :, 0]
+    fitted = Lines(y, weight, fold, 1, np.inf, True, None).fit(x[None])[:, :, 0]
     assert_allclose(fitted[:, 0], best_line(x, y, weight, 1), rtol=0.01, atol=0.01)
     assert_allclose(fitted[:, 3], best_line(x, y, weight, fold != 2), rtol=0.03, atol=0.03)
 

@@ -287,3 +287,12 @@ def test_many_rows():
 def test_settings_of_the_nested_library_are_refused(option):
     with pytest.raises(ValueError, match=next(iter(option))):
         fit(*probit(5).sample(40, 0), **option)
+
+
+def test_a_heavy_tail_that_nearly_separates_the_classes_is_used_in_full():
+    rng = np.random.default_rng(20)
+    spent = np.where(rng.random(3000) < 0.25, 0, rng.lognormal(0, 1.5, 3000))
+    y, X = (spent > 0) | (rng.random(3000) < 0.05), np.c_[spent, rng.standard_normal((3000, 4))]
+    test = fit(y[:800], X[:800]).evaluate(X[800:], y[800:])
+    assert test["error"] < 0.025  # The best rule has 0.0125.
+    assert test["log_loss"] < 0.08
