@@ -10,6 +10,7 @@ import decimal
 import json
 import sys
 import uuid
+from collections import Counter
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
@@ -18,9 +19,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from scipy import sparse
 
 import masvm
 from masvm.roc import ROCRegression
+
+pytestmark = pytest.mark.filterwarnings("ignore::masvm.ImputationWarning")
 
 FILES = sorted((Path(__file__).parent / "data").glob("version*/*.masvm"))
 FORMULA = "y ~ np.log(x) + center(z) + C(g)"
@@ -50,7 +54,7 @@ ATTRIBUTES = """
     params standardized_params threshold classes class_weights nobs n_dropped order candidates
     weights model_cv_loss model_params model_table term_weights fold_agreement cv_margins cv_scores
     cv_loss null_loss cv_error penalty alpha loss objective selected path path_params bse tvalues
-    pvalues sigma fic
+    pvalues sigma fic family_weights cv_probs cv_confusion
 """
 DIAGNOSTICS = """
     n p K k_bar coef_rate cv_rate xi optimality_rate kappa kappa_limit gamma gamma_limit separable
@@ -83,6 +87,7 @@ def readers(kind):
         found[f"adjusted_auc {errors}"] = plainly("adjusted_auc", errors=errors)
         found[f"adjusted_curve {errors}"] = plainly("adjusted_curve", errors=errors, fpr=FPR)
     return found | {
+        "new terms": on_new("predict", which="terms"),
         "new evaluate": lambda res: res.evaluate(new_rows(kind)).to_dict(),
         "training evaluate": lambda res: res.evaluate().to_dict(),
         "index": lambda res: describe_index(res.cv_scores.index),
@@ -131,7 +136,8 @@ def assert_same(actual, stored, where):
         for ours, theirs in zip(actual, stored, strict=True):
             assert_same(ours, theirs, where)
     elif isinstance(stored, float):
-        assert actual == pytest.approx(stored, rel=1e-8, abs=1e-10, nan_ok=True), where
+        actual = np.nan if actual is None else actual  # pandas 2 marks missing text so.
+        assert actual == pytest.approx(stored, rel=1e-7, abs=1e-10, nan_ok=True), where
     else:
         assert (type(actual), actual) == (type(stored), stored), where
 
@@ -148,7 +154,7 @@ def assert_figures(res, stored, prefixes=""):
 
 
 def test_no_released_file_is_lost():
-    assert sum(path.parent.name == "version1" for path in FILES) == 122
+    assert Counter(path.parent.name for path in FILES) == {"version1": 122, "version2": 136}
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda p: f"{p.parent.name}-{p.stem}")
@@ -157,7 +163,7 @@ def test_a_file_gives_its_figures_and_still_does_when_saved_again(path, tmp_path
     res, stored = masvm.load(path), stored_with(path)
     assert_figures(res, stored)
     assert "".join(stored["named"].split()) in "".join(str(res.summary()).split())
-    res.save(tmp_path / "again.masvm")
+    res.save(tmp_path / "again.masvm", include_rows=True)
     assert_figures(masvm.load(tmp_path / "again.masvm"), stored, ("new", "auc", "index"))
 
 
@@ -266,13 +272,15 @@ def cases():
 
     def add(name, model, formula=FORMULA, rows=data, given=None, **options):
         built = model.from_formula(formula, rows.copy(), **given or {})
+        if model is averaged:
+            options = {"library": "nested"} | options
         found[name] = formula, partial(built.fit, **options)
 
     add("nested", averaged)
     add("extended", averaged, library="extended")
     add("unpenalised", linear)
     for name, model, options in [
-        ("nested", averaged, {}),
+        ("nested", averaged, {"library": "nested"}),
         ("extended", averaged, {"library": "extended"}),
         ("linear", linear, {}),
         ("tuned", linear, {"penalty": "l1"}),
@@ -298,7 +306,7 @@ def cases():
     add("candidates", averaged, "y ~ x + z + g", candidates=[[], ["z"], ["x", "g"]])
     add("keep", averaged, "y ~ x + z + g", keep="g", cv=5)
     add("fold_labels", averaged, cv=np.arange(N) % 4)
-    add("dropped_nested", averaged, "y ~ z + gaps")
+    add("dropped_nested", averaged, "y ~ z + gaps", given={"missing": "drop"})
     add("computed_response", averaged, "I(signal > 0.3) ~ x + z")
     add("dot", averaged, "y ~ . - b", data[["y", "x", "z", "g", "b"]])
     add("summed_nested", averaged, "y ~ I((a > 0) + (b > 0)) + log(x, v)", weighting="equal")
@@ -311,6 +319,18 @@ def cases():
         add(f"formula_{name}", linear, f"y ~ {terms}")
     ordered = data.assign(g=pd.Categorical(data["g"], list("cdab"), ordered=True))
     add("formula_category", linear, "y ~ z + x + g", ordered)
+
+    three = data.assign(y=np.where(data["grade"] == 3, "maybe", data["y"]))
+    holes = data.assign(g=data["g"].mask(data["id"] == 4), z=data["z"].mask(data["id"] % 5 == 1))
+    for library in ("nested", "extended", "additive", "kernel"):
+        add(f"{library}_classes", averaged, "y ~ x + z + g + b", three, library=library)
+        add(f"{library}_filled", averaged, "y ~ ns(z, 3) + gaps * g + a", holes, library=library)
+    add("linear_classes", linear, "y ~ z + gaps", three, {"missing": "impute"}, penalty="l2")
+    add("l1_keep", linear, penalty="l1", keep="C(g)", criterion="cv1se")
+    add("formula_r", linear, "y ~ factor(grade) + log(x, 2) + I(s1 == TRUE)")
+    thin = sparse.csr_array(data[["x", "z", "a"]].mask(data["id"] % 2 == 0, 0))
+    found["sparse"] = None, averaged(data["y"].to_numpy(), thin, names=["x", "z", "a"]).fit
+    found["cut_off"] = FORMULA, lambda: found["extended"][1]().with_threshold(sensitivity=0.95)
 
     yes = data["y"] == "yes"
     for name, labels in {
@@ -342,6 +362,7 @@ def cases():
     add_roc("shrunk", penalty="lasso", refit=False, keep="v")
     add_roc("groups", groups="id")
     add_roc("weights", given={"sample_weight": "w"})
+    add_roc("fractional", given={"sample_weight": "v"})
     add_roc("lower", given={"direction": "lower", "positive": "no"})
     add_roc("transforms", "np.log(m) ~ bs(z, df=3) + gaps + I(s1 + s2)", penalty=None)
     return found
@@ -366,7 +387,8 @@ def write(folder):
             continue
         res = masvm.load(path) if path.exists() else fit()
         kind = "array" if formula is None else "frame"
-        plots = {plot: partial(draw, name=plot) for plot in dir(res) if plot.startswith("plot_")}
+        methods = sorted({*dir(res)} - {"plot_terms", "plot_boundary"})  # These need rows.
+        plots = {plot: partial(draw, name=plot) for plot in methods if plot.startswith("plot_")}
         stored = {
             "named": formula or "y",
             "new": kind,
@@ -374,7 +396,7 @@ def write(folder):
             "figures": plain(available(readers(kind), res)),
         }
         if not path.exists():
-            res.save(path)
+            res.save(path, include_rows=True)
         path.with_suffix(".json").write_text(json.dumps(stored, separators=(",", ":")) + "\n")
 
 

@@ -195,7 +195,7 @@ def test_an_identifier_is_an_error_unless_groups_then_names_it():
         ([1.5, 2.5, "n/a"], "numbers read as text, such as 'n/a'"),
         (["2020-01-31", "2021-02-01"], "dates as text"),
         (["male", "Male ", "female"], "'Male' and 'male'"),
-        (["east", "east\x00", "west"], "differ only"),
+        (["east", "ea\x00st", "west"], "differ only"),
         (["east", "\N{ZERO WIDTH SPACE}east", "west"], "differ only"),
         (["east", "\x1b[1;31meast\x1b[0m", "west"], "differ only"),
         ([[1], [2]], "one number or text in each cell"),

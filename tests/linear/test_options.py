@@ -91,7 +91,7 @@ def test_the_default_path_ends_before_a_fit_with_too_many_slopes(criterion, monk
     monkeypatch.setattr("masvm._linear.penalised.MOST_SLOPES", 6)
     short = LinearSVM(y, X).fit("l1", criterion=criterion)
     assert 1 < len(short.path) < len(whole.path)
-    np.testing.assert_allclose(short.path, whole.path[: len(short.path)])
+    np.testing.assert_allclose(short.path, whole.path.iloc[: len(short.path)])
     assert "The path ends" in " ".join(short.summary().notes)
     assert len(LinearSVM(y, X).fit("l1", whole.path.index).path) == len(whole.path)
 

@@ -6,6 +6,7 @@ import pytest
 from helpers.roc_data import DATA, model
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
+from scipy.integrate import trapezoid
 
 from masvm.roc import ROCRegression
 
@@ -48,7 +49,7 @@ def test_the_other_plots_take_a_label():
 
 def test_each_drawn_curve_encloses_its_auc():
     lines = FIT.plot_roc(ROWS, ax=Figure().subplots()).lines[1:]
-    areas = [np.trapezoid(line.get_ydata(), line.get_xdata()) for line in lines]
+    areas = [trapezoid(line.get_ydata(), line.get_xdata()) for line in lines]
     assert_allclose(areas, FIT.auc(ROWS).auc)
 
 

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from scipy import sparse
+from scipy.integrate import trapezoid
 from scipy.stats import mannwhitneyu
 
 import masvm
@@ -178,7 +179,7 @@ def test_summary_and_plots_keep_names_as_text():
     figure = Figure()
     axes, new = figure.subplots(1, 4), data[:3].set_axis([name, "_b", "c"])
     assert fit.plot_roc(ax=axes[0]) is axes[0]
-    drawn = np.trapezoid(*axes[0].lines[1].get_data()[::-1])
+    drawn = trapezoid(*axes[0].lines[1].get_data()[::-1])
     assert drawn == pytest.approx(fit.adjusted_auc(level=None).auc)
     assert len(fit.plot_roc(new, ax=axes[1]).get_legend().texts) == 3
     drawn = fit.plot_auc(new, name, ax=axes[2]).lines[1].get_ydata()
