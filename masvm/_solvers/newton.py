@@ -64,7 +64,10 @@ class NewtonSystem(NamedTuple):
             return shift, (forced - shift * even[:, 0]) @ rows - gradient
         lead = sides[:, 1:]
         wanted = forced @ lead + np.append(imbalance, -gradient[:free])
-        steps = self._factor(lead.T @ even, np.append(0, self.ridge[:free]), wanted)
+        coupling = (lead.T @ even + even.T @ lead) / 2
+        # Where free columns are collinear on these rows, errors in `even` can make it indefinite.
+        error = max(-np.linalg.eigvalsh(coupling)[0], 0)
+        steps = self._factor(coupling, np.append(0, self.ridge[:free]) + 2 * error, wanted)
         penalised = (forced - even @ steps) @ rows - gradient[free:]
         return steps[0], np.concatenate([steps[1:], penalised])
 

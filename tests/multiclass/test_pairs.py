@@ -80,7 +80,7 @@ def test_it_predicts_as_well_as_the_true_model_fitted():
         np.column_stack([d["age"] / 12, np.log(d["dose"]), d["site"] == "west", d["smoker"]])
         for d in (train, test)
     )
-    peer = LogisticRegression(C=100, max_iter=1000).fit(X, train["y"]).predict_proba(new)
+    peer = LogisticRegression(max_iter=1000).fit(X, train["y"]).predict_proba(new)
     res = MASVM.from_formula(FORMULA, train).fit()
     found, probs = res.evaluate(test), res.predict(test, "prob")
     assert found["log_loss"] == pytest.approx(metrics.log_loss(test["y"], probs))

@@ -90,7 +90,8 @@ def cross_validate(
     work = sum(costs)
     threads = workers.threads(work)
     # A fit with more than one thread's share of the work is repeated, and its refits are divided.
-    shares = [math.ceil(threads * cost / work) for cost in costs]
+    # A few refits do not repay that.
+    shares = [min(math.ceil(threads * cost / work), 1 + len(set_folds) // 10) for cost in costs]
     tasks = [
         (fit, part, parts) for fit, parts in zip(fits, shares, strict=True) for part in range(parts)
     ]

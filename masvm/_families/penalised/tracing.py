@@ -60,7 +60,8 @@ def trace_paths(
         for repeat, (rows, bounds) in enumerate(splits):
             starts = range(0, len(bounds) - 1, size)
             tasks += [(k, repeat, rows, bounds[first : first + size + 1]) for first in starts]
-    done = workers.map(follow, tasks, "Fitting paths", work)
+    # The densest path comes last and takes longest. Starting with it keeps every thread busy.
+    done = workers.map(follow, tasks[::-1], "Fitting paths", work)[::-1]
 
     def finish(k: int) -> Trace:
         recipe, fits = recipes[k], [fit for (j, *_), fit in zip(tasks, done, strict=True) if j == k]
