@@ -30,6 +30,7 @@ def calls(n, p, path):
     markers = data.assign(m=y * (1 + frame.v3) + rng.normal(size=n))
     regression = ROCRegression.from_formula("m ~ .", markers, status="y")
     res, roc = masvm.MASVM.from_formula("y ~ .", data).fit(**QUIET), regression.fit(**QUIET)
+    res.summary()  # The first one imports statsmodels.
     gappy, stored = np.where(rng.random(X.shape) < 0.05, np.nan, X), sparse.csr_array(X)
     four = data.assign(y=2 * y + (frame.v3 > rng.logistic(size=n)))
     several = masvm.MASVM.from_formula("y ~ .", four).fit(**QUIET)

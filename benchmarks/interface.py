@@ -87,7 +87,7 @@ def sparse():
 def predicting():
     data = frame(100, 5000)
     fits = [
-        masvm.MASVM.from_formula("y ~ .", data).fit(),
+        masvm.MASVM.from_formula("y ~ .", data).fit(library="nested"),
         masvm.LinearSVM.from_formula("y ~ .", data).fit(penalty="l2", alpha=1.0),
     ]
     used = [f"{np.count_nonzero(fit.params.iloc[1:])} columns in use" for fit in fits]
