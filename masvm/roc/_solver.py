@@ -40,7 +40,7 @@ class Penalty:
 
 
 @dataclass(frozen=True)
-class Path:
+class GroupSolutions:
     """Solutions in the data's units, along the first axis.
 
     Attributes
@@ -124,7 +124,7 @@ class GroupProblem:
         lambdas: Floats,
         tolerance: float = 1e-7,
         most_columns: int | None = None,
-    ) -> Path:
+    ) -> GroupSolutions:
         """Follow decreasing `lambdas`, with each block's rows divided by its scale.
 
         `tolerance` is relative to the SD of the scaled response. The path ends before it uses more
@@ -181,7 +181,9 @@ class GroupProblem:
             eta[:, b] = block.in_units(eta[:, b]) / units[b]
             intercepts[:, b] = self.means[b] - eta[:, b] @ block.centre
         rss = self.n * np.maximum(rss[:done], 0)
-        return Path(lambdas[:done], rss, intercepts, eta, active | (self.kept & (self.rank > 0)))
+        return GroupSolutions(
+            lambdas[:done], rss, intercepts, eta, active | (self.kept & (self.rank > 0))
+        )
 
     def _units(self, scales: Floats) -> Floats:
         """Return what multiplies each block's response, so that the loss is half the RSS."""

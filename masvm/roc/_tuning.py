@@ -10,7 +10,7 @@ from masvm._util.arrays import Floats, Ints
 from masvm._util.workers import Workers
 from masvm.roc._regression import LeastSquares, UnfittableError, fit_classes, fit_full
 from masvm.roc._rows import CLASSES, ClassRows
-from masvm.roc._solver import Flags, GroupProblem, Path, Penalty
+from masvm.roc._solver import Flags, GroupProblem, GroupSolutions, Penalty
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Tuning:
 class TunedPath:
     """A path with its criterion. `wide` says that the rows were too few to trust the full model."""
 
-    path: Path
+    path: GroupSolutions
     df: Ints
     scores: Floats
     scales: Floats
@@ -117,7 +117,7 @@ def _scored_path(
     return TunedPath(path, path.active @ problem.rank, scores, scales, wide)
 
 
-def _log_model_count(problem: GroupProblem, path: Path) -> Floats:
+def _log_model_count(problem: GroupProblem, path: GroupSolutions) -> Floats:
     """Return the log of the number of models as large as each solution, for the extended BIC."""
     free = np.count_nonzero(problem.factor)
     # Past half the terms the count falls again, but a larger model is no likelier.

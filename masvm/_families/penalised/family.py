@@ -11,8 +11,8 @@ from masvm._core.problem import Problem
 from masvm._families.blending import blend_lines, borrowed_losses
 from masvm._families.interface import Candidates, each_pair
 from masvm._families.penalised.paths import make_paths
-from masvm._families.penalised.sample import SortedRows
 from masvm._families.penalised.scales import relative_spreads
+from masvm._families.penalised.sorted_rows import SortedRows
 from masvm._families.penalised.tracing import Trace, trace_paths
 from masvm._families.settings import Settings
 from masvm._util.arrays import Floats, Ints

@@ -9,9 +9,9 @@ from masvm._core.problem import Problem
 from masvm._families import constants
 from masvm._families.penalised.axes import principal_axes, worth_rotating
 from masvm._families.penalised.recipe import Fits, PathRecipe
-from masvm._families.penalised.sample import SortedRows
 from masvm._families.penalised.scales import column_scales, entry_sizes, is_like_text, rarity
-from masvm._families.penalised.text import text_paths
+from masvm._families.penalised.sorted_rows import SortedRows
+from masvm._families.penalised.word_counts import text_paths
 from masvm._families.wide_terms import width_factors
 from masvm._solvers._columns import Columns
 from masvm._solvers._smooth_path import Path

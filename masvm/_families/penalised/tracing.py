@@ -7,7 +7,7 @@ import numpy as np
 
 from masvm._families.blending import calibrate
 from masvm._families.penalised.recipe import Fits, PathRecipe
-from masvm._families.penalised.sample import SortedRows, by_fold
+from masvm._families.penalised.sorted_rows import SortedRows, by_fold
 from masvm._util.arrays import Floats, Ints
 from masvm._util.workers import Workers
 
