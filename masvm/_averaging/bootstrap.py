@@ -21,7 +21,7 @@ from masvm._families.libraries import LIBRARIES, average
 from masvm._families.nested.family import nested_folds
 from masvm._families.settings import Settings
 from masvm._report.limit_frames import interval_frame
-from masvm._util.arrays import Floats, Ints
+from masvm._util.arrays import Floats, Ints, owners
 from masvm._util.checks import between, seed, whole_number
 from masvm._util.memory import require_memory
 from masvm._util.repeats import repeat, work_of_fits
@@ -184,7 +184,7 @@ def bootstrap_average(
     for draw, (own, coefs) in zip(draws, fits, strict=True):
         draw[0], draw[1 + np.searchsorted(columns, own)] = coefs[0], coefs[1:]
         selected = own[np.abs(coefs[1:]) > least[own]]
-        times[np.searchsorted(problem.starts, selected, side="right") - 1] += 1
+        times[owners(problem.starts, selected)] += 1
     scale = problem.scale
     if settings.candidates is not None or not isinstance(settings.order, str):
         scale = scale * np.isin(np.arange(p), fitted.candidates.columns)

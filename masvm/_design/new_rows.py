@@ -14,7 +14,7 @@ from masvm._design.names import Picked
 from masvm._design.source import Source
 from masvm._design.terms import data_columns
 from masvm._design.variables import read_data
-from masvm._util.arrays import Ints, Mask
+from masvm._util.arrays import Ints, Mask, owners
 from masvm._util.text import examples
 
 
@@ -31,13 +31,13 @@ class NewRows:
         self._layout, self._table = layout, table
         starts, recipes = layout.starts, layout.recipes
         columns = np.arange(starts[-1]) if columns is None else np.asarray(columns, np.intp)
-        owners = np.searchsorted(starts, columns, side="right") - 1
-        self._within = columns - starts[owners]
-        self._is_number = layout.is_numeric[owners] & (self._within == 0)
-        self._numeric = owners[self._is_number]
+        term_of = owners(starts, columns)
+        self._within = columns - starts[term_of]
+        self._is_number = layout.is_numeric[term_of] & (self._within == 0)
+        self._numeric = term_of[self._is_number]
         self._others = defaultdict(list)
         for place in np.flatnonzero(~self._is_number).tolist():
-            self._others[int(owners[place])].append(place)
+            self._others[int(term_of[place])].append(place)
 
         self._names = Picked(recipes, self._numeric)
         self._read = data_columns(recipes[t] for t in self._others)

@@ -17,7 +17,7 @@ from masvm._linear.tuning import LinearSettings, PenaltyPath, fit_linear, held_o
 from masvm._model.tasks import Task
 from masvm._report.limit_frames import interval_frame
 from masvm._results.two_class import TwoClassResults
-from masvm._util.arrays import Floats, Ints
+from masvm._util.arrays import Floats, Ints, owners
 from masvm._util.checks import between
 from masvm._util.workers import Workers
 
@@ -75,7 +75,7 @@ class LinearFit(TwoClassResults):
 
     @property
     def _term_of_slope(self) -> Ints:
-        return np.searchsorted(self._observed.encoder.starts, self._rule.columns, side="right") - 1
+        return owners(self._encoder.starts, self._rule.columns)
 
     @cached_property
     def path(self) -> pd.DataFrame:

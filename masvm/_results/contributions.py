@@ -10,14 +10,9 @@ from masvm._core.rule import Rule, pick
 from masvm._design import INTERCEPT, Encoder
 from masvm._results.row_values import TrainingCovariates, require_table
 from masvm._storage.codec import record
-from masvm._util.arrays import Floats, Ints
+from masvm._util.arrays import Floats, Ints, owners
 
 KERNEL, CLIPPING = "(kernel)", "(clipping)"
-
-
-def owners(starts: Ints, columns: Ints) -> Ints:
-    """Return the term that each design column belongs to."""
-    return np.searchsorted(starts, columns, side="right") - 1
 
 
 def by_column(rule: Rule, values: Floats) -> Floats:

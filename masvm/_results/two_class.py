@@ -14,9 +14,9 @@ from masvm._core.thresholds import cut_above
 from masvm._design import INTERCEPT
 from masvm._report import plots
 from masvm._results.base import Labelled
-from masvm._results.contributions import TermEffects, by_column, contribution_table, owners
+from masvm._results.contributions import TermEffects, by_column, contribution_table
 from masvm._results.plotted import PlottedPredictor
-from masvm._util.arrays import Floats, Ints
+from masvm._util.arrays import Floats, Ints, owners
 from masvm._util.checks import between
 
 if TYPE_CHECKING:

@@ -6,16 +6,11 @@ import numpy as np
 from scipy.linalg import lapack, solve_triangular
 from scipy.sparse import csr_array
 
-from masvm._util.arrays import Floats, Ints
+from masvm._util.arrays import Floats, Ints, as_dense
 
 _WORK_BETWEEN_POLLS = 2e9
 # A pivot this much smaller than one in a later piece waits for it.
 _PIVOT_THRESHOLD = 0.01
-
-
-def dense(A: Floats | csr_array) -> Floats:
-    """Return A as an array."""
-    return A if isinstance(A, np.ndarray) else A.toarray()
 
 
 def gram_matrix(A: Floats | csr_array, poll: Callable[[], None]) -> Floats:
@@ -23,12 +18,12 @@ def gram_matrix(A: Floats | csr_array, poll: Callable[[], None]) -> Floats:
     # A sparse product takes some twenty times as long over each multiplication.
     n, work = A.shape[0], A.size * (1 if isinstance(A, np.ndarray) else 20)
     if n * work <= _WORK_BETWEEN_POLLS:
-        return dense(A @ A.T)
+        return as_dense(A @ A.T)
     gram, step = np.empty((n, n)), _piece(work)
     for start in range(0, n, step):
         poll()
         rows = slice(start, start + step)
-        gram[rows, start:] = dense(A[rows] @ A[start:].T)
+        gram[rows, start:] = as_dense(A[rows] @ A[start:].T)
         gram[start:, rows] = gram[rows, start:].T
     return gram
 

@@ -12,12 +12,11 @@ import numpy as np
 from scipy.sparse import csr_array, hstack, vstack
 
 from masvm._solvers._ascent import Ascent
-from masvm._solvers.blocked import dense
 from masvm._solvers.intercept import shift_to_middle
 from masvm._solvers.multipliers import TOLERANCE, Point, RidgeProblem
 from masvm._solvers.newton import MOST_FACTORED
 from masvm._solvers.rowspan import RowSpan
-from masvm._util.arrays import Floats, Ints, Mask
+from masvm._util.arrays import Floats, Ints, Mask, as_dense
 
 _SWEEPS_AT_ONCE = 16
 _MOST_RUNS = 60
@@ -55,7 +54,7 @@ class L2Solver:
         lead, rest = np.empty((n, 0)), Z
         if len(free):
             self._is_free[np.asarray(free)] = True
-            lead, self._from_lead = _well_scaled(dense(Z[:, self._is_free]))
+            lead, self._from_lead = _well_scaled(as_dense(Z[:, self._is_free]))
             rest = Z[:, ~self._is_free]
             self._X = (
                 np.hstack([lead, rest])

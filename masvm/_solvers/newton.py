@@ -11,8 +11,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, cg
 
-from masvm._solvers.blocked import dense, gram_matrix, solve_definite
-from masvm._util.arrays import Floats
+from masvm._solvers.blocked import gram_matrix, solve_definite
+from masvm._util.arrays import Floats, as_dense
 
 # Past this size, sparse rows are left to conjugate gradients, whose memory follows the nonzeros.
 MOST_FACTORED = 2500
@@ -51,7 +51,7 @@ class NewtonSystem(NamedTuple):
         free, rows = self.free, self.rows
         sides = np.ones((len(self.curvature), 2 + free), order="F")
         if free:
-            sides[:, 2:], rows = dense(rows[:, :free]), rows[:, free:]
+            sides[:, 2:], rows = as_dense(rows[:, :free]), rows[:, free:]
         sides[:, 0] = rows @ gradient[free:]
         if self.gram is None:
             solved = self._solve(rows, 1 / self.curvature, sides)

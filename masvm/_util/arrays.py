@@ -13,3 +13,8 @@ Mask = NDArray[np.bool_]
 def as_dense(values: Any) -> Floats:
     """Return an array as it is, and a sparse matrix as an array."""
     return values if isinstance(values, np.ndarray) else values.toarray()
+
+
+def owners(starts: Ints, columns: Ints) -> Ints:
+    """Return the term that each design column belongs to."""
+    return np.searchsorted(starts, columns, side="right") - 1

@@ -13,8 +13,8 @@ from masvm._families.weighting import best_weights
 from masvm._solvers._loo import Candidate
 from masvm._solvers._path import L1Solver
 from masvm._solvers._sparse_path import SparseL1Solver
-from masvm._solvers.blocked import dense
 from masvm._solvers.l2_path import L2Solver
+from masvm._util.arrays import as_dense
 
 # The oracle's tie rule is only trusted on these kinds; on the rest the objective is compared.
 WELL_SCALED = [
@@ -155,7 +155,7 @@ def check_ridge(kind, seed, n=None, k=None):
     rng = np.random.default_rng(seed)
     problem = problem_of(kind, seed, n, k or (60 if seed % 5 == 0 else None), sparse.csr_array)
     stored = problem.Z.by_row if seed % 2 else problem.Z.dense()
-    Z, y, weight = dense(stored), problem.y, _without_some_rows(problem, rng)
+    Z, y, weight = as_dense(stored), problem.y, _without_some_rows(problem, rng)
     penalised = (rng.random(Z.shape[1]) > 0.2) | (seed % 3 > 0)
     alphas = np.sort(10 ** rng.uniform(-6, 1.5, 3))[::-1]
     solver = L2Solver(stored, y, free=np.flatnonzero(~penalised))

@@ -8,7 +8,7 @@ import numpy as np
 from masvm._core.chunks import chunks
 from masvm._core.problem import Problem
 from masvm._families.additive import constants
-from masvm._util.arrays import Floats, Ints
+from masvm._util.arrays import Floats, Ints, owners
 
 # A quantile that falls between two values takes the lower, whatever the rounding.
 _NUDGE = 1 - 1e-7
@@ -79,5 +79,4 @@ def _quantiles(values: Floats, weight: Floats, shares: Floats) -> tuple[Floats, 
 
 def terms_of(problem: Problem, columns: Ints, keep: Sequence[int]) -> tuple[int, ...]:
     """Return the kept terms, and then the others that own some of these design columns."""
-    owners = problem.starts.searchsorted(columns, side="right") - 1
-    return tuple(dict.fromkeys([*keep, *owners.tolist()]))
+    return tuple(dict.fromkeys([*keep, *owners(problem.starts, columns).tolist()]))

@@ -15,7 +15,7 @@ from masvm._families.penalised.word_counts import text_paths
 from masvm._families.wide_terms import width_factors
 from masvm._solvers._columns import Columns
 from masvm._solvers._smooth_path import Path
-from masvm._util.arrays import Floats, Ints
+from masvm._util.arrays import Floats, Ints, owners
 from masvm._util.workers import Workers
 
 _Steps = Callable[[Path], tuple[Ints, Floats]]
@@ -80,7 +80,7 @@ def _smooth(
 def _selecting(problem: Problem, keep: tuple[int, ...], n: float) -> list[tuple[str, int, _Steps]]:
     """Return the name, length and steps of each path that brings in whole terms."""
     free, widths = problem.free_terms(keep), np.diff(problem.starts)
-    widths[problem.starts.searchsorted(problem.indicators, side="right") - 1] -= 1
+    widths[owners(problem.starts, np.array(problem.indicators, np.intp))] -= 1
     widths = widths[free]
     # An L1 penalty on a factor's columns would split the term.
     bears_l1 = (widths == 1).view(np.uint8)
